@@ -4,7 +4,7 @@
 
 #include "base/memory.h"
 #include "diagnose/words.h"
-#include "io/rewrite.h"
+#include "io/saving/rewrite.h"
 #include "vegrad/repair.h"
 
 vg_status vg_subject_repair(const vg_subject *subject, const vg_repair_options *options, vg_repair *repair,

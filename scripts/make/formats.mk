@@ -12,7 +12,7 @@ OPENED_LIBS = $(if $(ZIP_LIBRARY),$(call package_libs,libzip)) $(if $(HDF5_LIBRA
 
 # Installing one of them later rebuilds what uses it.
 OPTIONAL_STAMP := $(BUILD)/obj/optional-$(notdir $(ZIP_LIBRARY))-$(notdir $(HDF5_LIBRARY))-$(notdir $(SOUND_LIBRARY))
-$(call objects,lib/io/containers/archive.c lib/io/containers/hdf5_file.c lib/io/sound.c): $(OPTIONAL_STAMP)
+$(call objects,lib/io/containers/archive.c lib/io/containers/hdf5_file.c lib/io/arrays/sound.c): $(OPTIONAL_STAMP)
 .PHONY: fixtures $(if $(wildcard $(OPTIONAL_STAMP)),,$(OPTIONAL_STAMP))
 $(OPTIONAL_STAMP):
 	@mkdir -p $(@D)

@@ -2,7 +2,7 @@
 #ifndef IO_CONTAINERS_ARCHIVE_H
 #define IO_CONTAINERS_ARCHIVE_H
 
-#include "io/container.h"
+#include "io/containers/container.h"
 
 typedef struct {
     const char *name;

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
-#include "io/container.h"
+#include "io/containers/container.h"
 
 static void unmap(void *mapping)
 {

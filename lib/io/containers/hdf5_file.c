@@ -1,6 +1,6 @@
 /* HDF5, as Keras writes it: each dataset is a tensor named by its path, and a few attributes hold the configuration. */
 #include "base/memory.h"
-#include "io/container.h"
+#include "io/containers/container.h"
 
 #define ADVICE \
     "Keras files need HDF5: install libhdf5-dev (Debian, Ubuntu) or hdf5 (Homebrew, conda), and build vegrad again"
@@ -8,8 +8,8 @@
 #ifdef HDF5_LIBRARY
 #include <pthread.h>
 
+#include "io/containers/child_process.h"
 #include "io/containers/hdf5_api.h"
-#include "io/trial.h"
 
 /* Most builds of HDF5 are not safe in two threads, even on different files. */
 static pthread_mutex_t hdf5_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -264,8 +264,8 @@ static vg_status list_with_care(reader *in, vg_error *error)
     in->h5.H5PLset_loading_state(0);
     if (!in->file->may_fork)
         return list_contents(in, error);
-    vg_status status = run_trial(list_contents, in, 2 + min_size(in->image.size >> 22, 120),
-                                 "the HDF5 file is damaged, so badly that the HDF5 library cannot list it", error);
+    vg_status status = try_in_child(list_contents, in, 2 + min_size(in->image.size >> 22, 120),
+                                    "the HDF5 file is damaged, so badly that the HDF5 library cannot list it", error);
     return status ? status : list_contents(in, error);
 }
 

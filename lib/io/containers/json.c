@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/memory.h"
-#include "io/container.h"
+#include "io/containers/container.h"
 
 /* Python's NaN and Infinity arrive as empty lists, and JavaScript writes null for them. */
 static bool is_entry(const json_t *value)

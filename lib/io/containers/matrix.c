@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "io/container.h"
+#include "io/containers/container.h"
 #include "io/containers/npy.h"
 
 static const char NAME[] = "matrix";

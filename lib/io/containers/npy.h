@@ -2,7 +2,7 @@
 #ifndef IO_CONTAINERS_NPY_H
 #define IO_CONTAINERS_NPY_H
 
-#include "io/tensor.h"
+#include "io/containers/tensor.h"
 
 enum { NPY_MAX_HEADER = 1 << 14 };
 

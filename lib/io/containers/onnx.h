@@ -3,7 +3,7 @@
 #ifndef IO_CONTAINERS_ONNX_H
 #define IO_CONTAINERS_ONNX_H
 
-#include "io/container.h"
+#include "io/containers/container.h"
 #include "io/containers/protobuf.h"
 
 enum { ONNX_MAX_VALUES = 1 << 21 }; /* and as many nodes */

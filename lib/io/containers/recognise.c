@@ -2,7 +2,7 @@
 #include <ctype.h>
 
 #include "base/memory.h"
-#include "io/container.h"
+#include "io/containers/container.h"
 
 typedef struct {
     size_t offset;

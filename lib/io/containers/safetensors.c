@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "base/memory.h"
-#include "io/container.h"
+#include "io/containers/container.h"
 
 static element_type type_named(const char *name)
 {

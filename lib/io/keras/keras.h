@@ -1,6 +1,6 @@
 /* Keras's models. A configuration is read as a tree of layers (layers.c) with their variables (variables.c), and then
  * as a list of calls (calls.c). The recurrent calls are the file's parts (parts.c), and all of them its graph
- * (model.c).
+ * (ports.c, evaluate.c).
  *
  * Keras stores weights in two ways. In .keras and .weights.h5 files a path follows the model's structure, and numbers
  * the variables: layers/lstm_1/cell/vars/0. In the older .h5 files each top-level layer has a group, whose attribute

@@ -3,7 +3,7 @@
 #ifndef IO_LAYOUTS_PLAN_H
 #define IO_LAYOUTS_PLAN_H
 
-#include "io/container.h"
+#include "io/containers/container.h"
 #include "vegrad/model.h"
 
 enum { MAX_PARTS = 1024 };

@@ -2,7 +2,7 @@
 #include <stdio.h>
 
 #include "base/memory.h"
-#include "io/onnx/model.h"
+#include "io/onnx/layout.h"
 
 bool evaluator_start(evaluator *e, lowering *l, container *file, part_plan *const *plans)
 {

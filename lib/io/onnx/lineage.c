@@ -1,6 +1,6 @@
 /* ONNX does not say which axis is time. This follows each axis of the model's input through the nodes, so that a
  * recurrence or a convolution can show it, and so that it can be found again in the output. */
-#include "io/onnx/model.h"
+#include "io/onnx/layout.h"
 
 lineage lineage_of_input(const port *input, size_t rank)
 {

@@ -1,7 +1,7 @@
 /* A graph's inputs and outputs, and which of an input's axes are the batch and time. */
 #include <strings.h>
 
-#include "io/onnx/model.h"
+#include "io/onnx/layout.h"
 
 static port port_of(const onnx_value *value)
 {

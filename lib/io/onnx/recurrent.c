@@ -3,7 +3,7 @@
 #include <math.h>
 #include <strings.h>
 
-#include "io/onnx/model.h"
+#include "io/onnx/layout.h"
 
 /* The node's activations, with the parameters that some of them consume in turn. */
 typedef struct {

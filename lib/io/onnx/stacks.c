@@ -1,5 +1,5 @@
 /* Recurrent nodes that feed each other form a stack. */
-#include "io/onnx/model.h"
+#include "io/onnx/layout.h"
 
 static size_t axis_before(const onnx_node *node, size_t axis)
 {

@@ -4,7 +4,7 @@
 
 #include "base/memory.h"
 #include "flow/systems/stacks.h"
-#include "io/layouts/stacks.h"
+#include "io/layouts/blocks.h"
 #include "io/subject/whole.h"
 
 enum { MOST_LISTED = 48 };

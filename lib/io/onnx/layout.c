@@ -1,5 +1,5 @@
 /* The ONNX layout: its recurrent parts, and its graph from the inputs to the outputs. */
-#include "io/onnx/model.h"
+#include "io/onnx/layout.h"
 
 typedef struct {
     container *file;

@@ -1,6 +1,6 @@
 /* A tensor as a file stores it: a strided view of bytes, which are read only on request. */
-#ifndef IO_TENSOR_H
-#define IO_TENSOR_H
+#ifndef IO_CONTAINERS_TENSOR_H
+#define IO_CONTAINERS_TENSOR_H
 
 #include "io/bytes.h"
 #include "vegrad/array.h"

@@ -1,10 +1,10 @@
 /* Stacks of blocks and their mixers in a file: a folder that `transformers` saved, or any state dict. Messages do not
  * name the file. The caller frees a stack even after a failure. */
-#ifndef IO_LAYOUTS_STACKS_H
-#define IO_LAYOUTS_STACKS_H
+#ifndef IO_LAYOUTS_BLOCKS_H
+#define IO_LAYOUTS_BLOCKS_H
 
 #include "cells/blocks/stack.h"
-#include "io/container.h"
+#include "io/containers/container.h"
 
 /* The kind that the file's config.json names, or NULL. */
 const stack_kind *configured_kind(const container *file);

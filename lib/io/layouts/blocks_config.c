@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "io/layouts/stacks.h"
+#include "io/layouts/blocks.h"
 
 /* They concern training, the first weights, the vocabulary, generation, kernels or precision, or they give a size that
  * a tensor shows. transformers does not read norm_before_gate. */

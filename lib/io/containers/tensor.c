@@ -1,4 +1,4 @@
-#include "io/tensor.h"
+#include "io/containers/tensor.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "io/trial.h"
+#include "io/containers/child_process.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -14,7 +14,7 @@ typedef struct {
 } outcome;
 
 /* The child leaves no core file, runs none of the program's handlers, and prints nothing. */
-static void try_quietly(trial_work *work, void *context, size_t seconds, int report)
+static void try_quietly(child_work *work, void *context, size_t seconds, int report)
 {
     sigset_t all;
     sigfillset(&all);
@@ -31,7 +31,7 @@ static void try_quietly(trial_work *work, void *context, size_t seconds, int rep
     kill(getpid(), SIGKILL);
 }
 
-vg_status run_trial(trial_work *work, void *context, size_t seconds, const char *crash_message, vg_error *error)
+vg_status try_in_child(child_work *work, void *context, size_t seconds, const char *crash_message, vg_error *error)
 {
     int ends[2];
     if (pipe(ends))

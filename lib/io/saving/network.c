@@ -2,15 +2,15 @@
 #include <stdlib.h>
 
 #include "io/layouts/pytorch.h"
-#include "io/outline.h"
+#include "io/saving/safetensors.h"
 
 /* With no columns, it is a vector. */
-static void add_tensor(outline *file, const char *name, const double *values, size_t rows, size_t columns)
+static void add_tensor(safetensors_file *file, const char *name, const double *values, size_t rows, size_t columns)
 {
-    outline_add(file, (outlined_tensor){{name, columns ? 2 : 1, {rows, columns}}, .values = values});
+    safetensors_add(file, (tensor_to_save){{name, columns ? 2 : 1, {rows, columns}}, .values = values});
 }
 
-static void add_layer(outline *file, const vg_layer *layer)
+static void add_layer(safetensors_file *file, const vg_layer *layer)
 {
     const vg_layer_spec *spec = &layer->spec;
     const struct {
@@ -50,7 +50,7 @@ static char *describe_layers(const vg_network *network)
     return text;
 }
 
-static void add_metadata(outline *file, const vg_network *network, const vg_extras *extras)
+static void add_metadata(safetensors_file *file, const vg_network *network, const vg_extras *extras)
 {
     char *layers = describe_layers(network);
     json_t *metadata =
@@ -68,7 +68,7 @@ vg_status vg_network_write(const vg_network *network, const vg_extras *extras, F
 {
     static const vg_extras NONE = {0};
     extras = extras ? extras : &NONE;
-    outline plan = {.header = json_object()};
+    safetensors_file plan = {.header = json_object()};
     add_metadata(&plan, network, extras);
     for (size_t i = 0; i < network->layer_count; i++)
         add_layer(&plan, &network->layers[i]);
@@ -79,7 +79,7 @@ vg_status vg_network_write(const vg_network *network, const vg_extras *extras, F
     for (size_t i = 0; i < extras->vector_count; i++)
         add_tensor(&plan, extras->vectors[i].name, extras->vectors[i].values, extras->vectors[i].count, 0);
 
-    const vg_status status = outline_write(&plan, file, error);
-    outline_free(&plan);
+    const vg_status status = safetensors_write(&plan, file, error);
+    safetensors_free(&plan);
     return status;
 }

@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "io/arrays/sound.h"
 #include "io/batch/draft.h"
 #include "io/containers/npy.h"
-#include "io/sound.h"
 
 static const vg_array_options DEFAULTS;
 

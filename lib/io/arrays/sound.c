@@ -1,4 +1,4 @@
-#include "io/sound.h"
+#include "io/arrays/sound.h"
 
 #include <stdio.h>
 

@@ -1,4 +1,4 @@
-#include "io/container.h"
+#include "io/containers/container.h"
 
 #include <inttypes.h>
 

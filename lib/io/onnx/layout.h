@@ -1,6 +1,6 @@
 /* An ONNX file as a whole model, and as recurrent parts. */
-#ifndef IO_ONNX_MODEL_H
-#define IO_ONNX_MODEL_H
+#ifndef IO_ONNX_LAYOUT_H
+#define IO_ONNX_LAYOUT_H
 
 #include "io/onnx/operator.h"
 

@@ -1,4 +1,4 @@
-#include "io/layouts/stacks.h"
+#include "io/layouts/blocks.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,12 +1,12 @@
 /* The way back from a network to its file's tensors. A plan's weights are strided views of those, so each tensor is
  * copied as it lies in memory, and the new values are stored through the same strides. */
-#include "io/rewrite.h"
+#include "io/saving/rewrite.h"
 
 #include <ctype.h>
 
 #include "base/memory.h"
 #include "io/layouts/plan.h"
-#include "io/outline.h"
+#include "io/saving/safetensors.h"
 #include "io/text.h"
 
 static const part_plan *plan_of(const vg_part *part)
@@ -36,7 +36,7 @@ typedef struct {
 
 typedef struct {
     const container *file;
-    outline result;
+    safetensors_file result;
     LIST(copy) copies;
     vg_error *error;
 } rewriting;
@@ -140,17 +140,17 @@ static vg_status keep_neighbours(rewriting *r, const part_plan *plan)
     return status;
 }
 
-static void outline_copy(outline *result, const copy *c)
+static void add_copy(safetensors_file *result, const copy *c)
 {
     const size_t count = tensor_count(c->whole);
     double *values = arena_new(&result->memory, count + 1, sizeof *values);
     for (size_t i = 0; values && i < count; i++)
         values[i] = c->entries[place_of(c, c->whole, i)];
-    outlined_tensor item = {.info = {.name = c->whole->name + c->whole->wrapping, .rank = c->whole->rank},
-                            .values = values,
-                            .single = c->whole->type.size < sizeof(double)};
+    tensor_to_save item = {.info = {.name = c->whole->name + c->whole->wrapping, .rank = c->whole->rank},
+                           .values = values,
+                           .single = c->whole->type.size < sizeof(double)};
     memcpy(item.info.shape, c->whole->shape, sizeof item.info.shape);
-    outline_add(result, item);
+    safetensors_add(result, item);
 }
 
 /* The new file is no checkpoint of `vegrad train`, whatever the old one was. */
@@ -177,10 +177,10 @@ vg_status rewrite_part(const vg_model *model, const vg_part *part, const vg_netw
     for (size_t l = 0; !status && l < plan->layers.count; l++)
         status = put_layer(&r, &plan->layers.items[l], &network->layers[l]);
     for (size_t i = 0; !status && i < r.copies.count; i++)
-        outline_copy(&r.result, &r.copies.items[i]);
+        add_copy(&r.result, &r.copies.items[i]);
     if (!status)
-        status = outline_write(&r.result, stream, error);
-    outline_free(&r.result);
+        status = safetensors_write(&r.result, stream, error);
+    safetensors_free(&r.result);
     return status;
 }
 

@@ -1,6 +1,6 @@
 /* Sound files, through libsndfile. */
-#ifndef IO_SOUND_H
-#define IO_SOUND_H
+#ifndef IO_ARRAYS_SOUND_H
+#define IO_ARRAYS_SOUND_H
 
 #include "io/bytes.h"
 #include "vegrad/array.h"

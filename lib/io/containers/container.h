@@ -1,13 +1,13 @@
 /* The first stage of reading a model: bytes become named tensors, and whatever configuration the file records.
  * Nothing here knows about cells. Messages do not name the file; model.c adds that. */
-#ifndef IO_CONTAINER_H
-#define IO_CONTAINER_H
+#ifndef IO_CONTAINERS_CONTAINER_H
+#define IO_CONTAINERS_CONTAINER_H
 
 #include <jansson.h>
 #include <stdio.h>
 
 #include "io/arena.h"
-#include "io/tensor.h"
+#include "io/containers/tensor.h"
 #include "io/text.h"
 
 enum {

@@ -1,6 +1,6 @@
 /* Changed weights, for the framework that a model file came from. `part` is one of the model's. */
-#ifndef IO_REWRITE_H
-#define IO_REWRITE_H
+#ifndef IO_SAVING_REWRITE_H
+#define IO_SAVING_REWRITE_H
 
 #include "vegrad/model.h"
 

@@ -1,4 +1,4 @@
-#include "io/outline.h"
+#include "io/saving/safetensors.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -13,12 +13,12 @@ static size_t entries_of(const vg_tensor_info *info)
     return count;
 }
 
-static size_t width_of(const outlined_tensor *item)
+static size_t width_of(const tensor_to_save *item)
 {
     return item->single ? sizeof(float) : sizeof(double);
 }
 
-void outline_add(outline *file, outlined_tensor item)
+void safetensors_add(safetensors_file *file, tensor_to_save item)
 {
     const size_t begin = file->bytes;
     file->bytes += entries_of(&item.info) * width_of(&item);
@@ -51,7 +51,7 @@ static uint64_t bits_of(double value, bool single)
     return single ? narrow.bits : wide.bits;
 }
 
-static bool write_values(FILE *stream, const outlined_tensor *item)
+static bool write_values(FILE *stream, const tensor_to_save *item)
 {
     enum { BATCH = 512 };
     unsigned char bytes[BATCH * sizeof(double)];
@@ -67,7 +67,7 @@ static bool write_values(FILE *stream, const outlined_tensor *item)
 }
 
 /* Spaces pad the header, so that the values are aligned. */
-vg_status outline_write(const outline *file, FILE *stream, vg_error *error)
+vg_status safetensors_write(const safetensors_file *file, FILE *stream, vg_error *error)
 {
     char *header = file->failed || file->memory.failed ? NULL : json_dumps(file->header, JSON_COMPACT);
     if (!header)
@@ -84,7 +84,7 @@ vg_status outline_write(const outline *file, FILE *stream, vg_error *error)
     return status;
 }
 
-void outline_free(outline *file)
+void safetensors_free(safetensors_file *file)
 {
     json_decref(file->header);
     arena_free(&file->memory);
