@@ -11,7 +11,8 @@ LOCALISE := : # its linker does so by itself
 else
 SHARED_NAMES := libvegrad.so.$(VERSION) libvegrad.so.$(ABI) libvegrad.so
 SHARED_FLAGS := -shared -Wl,-soname,libvegrad.so.$(ABI),--version-script=scripts/package/exports.map
-LOCALISE := objcopy --wildcard --keep-global-symbol='vg_*' --localize-hidden
+OBJCOPY ?= objcopy
+LOCALISE := $(OBJCOPY) --wildcard --keep-global-symbol='vg_*' --localize-hidden
 endif
 SHARED := $(BUILD)/lib/$(firstword $(SHARED_NAMES))
 
