@@ -34,7 +34,7 @@ static void redo_columns(rows out, rows a, const packed *w, const double *larges
     const rows result = scratch_rows(&local, a.count, PANEL);
     memset(panel.panels, 0, a.width * PANEL * sizeof(double));
     for (size_t j = 0; j < out.width;) {
-        size_t column[PANEL];
+        size_t column[PANEL] = {0};
         for (panel.columns = 0; j < out.width && panel.columns < PANEL; j++) {
             if (largest[j] >= trusted_from && largest[j] <= TRUSTED_TO)
                 continue;
