@@ -40,7 +40,8 @@ wrap() {
 path=/usr/$tools/lib:$libraries/openblas-pthread:$libraries:$system/lib/$tools
 PKG_CONFIG_SYSROOT_DIR=$system PKG_CONFIG_LIBDIR=$libraries/pkgconfig:$libraries/openblas-pthread/pkgconfig \
     make BUILD=build/arm64 CC="$tools-gcc" AR="$tools-ar" LD="$tools-ld" OBJCOPY="$tools-objcopy" \
-    CPPFLAGS="-idirafter $system/usr/include" LDFLAGS="$build/execve.o -L$libraries -Wl,--disable-new-dtags,-rpath,$path" \
+    CPPFLAGS="-idirafter $system/usr/include" \
+    LDFLAGS="$build/execve.o -L/usr/$tools/lib -L$libraries -Wl,--disable-new-dtags,-rpath,$path" \
     all build/arm64/tests/run build/arm64/tests/vegrad-short-of-memory
 for program in "$build"/bin/* "$build"/tests/*; do
     wrap "${program%.arm64}"

@@ -1,7 +1,0 @@
-/* NPY. */
-#include "fuzz/fuzz.h"
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
-{
-    return read_with(read_npy_matrix, data, size);
-}

@@ -1,7 +1,0 @@
-/* PyTorch's zip files, TorchScript and NPZ. */
-#include "fuzz/fuzz.h"
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
-{
-    return read_with(read_archive, data, size);
-}
