@@ -26,6 +26,9 @@
 /* For the helpers of a VECTORISED function, which take its width only when inlined. */
 #define INLINE static inline __attribute__((always_inline))
 
+/* For sums that must stay in registers. It may point to any four doubles in a row. */
+typedef double four_doubles __attribute__((vector_size(4 * sizeof(double)), aligned(sizeof(double)), may_alias));
+
 INLINE bool has_512_bit_vectors(void)
 {
 #ifdef __x86_64__

@@ -106,6 +106,14 @@ void share_pieces(size_t count, void (*piece)(void *context, size_t index), void
 #pragma omp taskwait
 }
 
+void share_pieces_if(bool is_large, size_t count, void (*piece)(void *context, size_t index), void *context)
+{
+    if (is_large)
+        share_pieces(count, piece, context);
+    else
+        run_pieces(0, count, piece, context);
+}
+
 vg_status meter_advance(meter *m, size_t work, vg_error *error)
 {
     if (!m || !m->progress.report)

@@ -10,6 +10,8 @@
 /* Runs piece(context, i) for each i below `count`. Threads of the enclosing vg_parallel_for that have no job left take
  * a share. Divide the work so that the result does not depend on the number of threads. */
 void share_pieces(size_t count, void (*piece)(void *context, size_t index), void *context);
+/* The same, but on this thread alone unless the work `is_large` enough to pay for sharing it. */
+void share_pieces_if(bool is_large, size_t count, void (*piece)(void *context, size_t index), void *context);
 
 /* The number of threads in the enclosing vg_parallel_for. */
 size_t team_size(void);

@@ -1,11 +1,20 @@
 #include "cells/step.h"
 
 #include "base/memory.h"
+#include "linalg/merged.h"
+
+/* Merging costs as much as pulling a few rows, and more where the weights do not fit in the cache. */
+static bool merging_pays(const vg_layer *layer, size_t count)
+{
+    return layer->gate_rows > layer->state_size && !layer->w_hr && count >= min_size(32, 8 + layer->spec.hidden / 32);
+}
 
 size_t layer_scratch_size(const vg_layer *layer, size_t count)
 {
     const size_t widest = max_size(layer->state_size, layer->spec.inputs);
-    return scratch_size(count, record_width(layer), 1, widest) + cell_scratch_size(layer, count, 1);
+    const size_t columns = max_size(layer->w_hh ? layer->outputs : 0, layer->spec.inputs);
+    return scratch_size(count, record_width(layer), 1, widest) + cell_scratch_size(layer, count, 1) +
+           (merging_pays(layer, count) ? merged_scratch_size(count, layer->state_size, columns) : 0);
 }
 
 static void through_layer(const cell_weights *w, const cell_step *at, rows state, rows input, scratch *s)
@@ -17,9 +26,22 @@ static void through_layer(const cell_weights *w, const cell_step *at, rows state
         pull_cell_input(w, record, input, s);
 }
 
+static bool pull_merged(const cell_weights *w, const cell_step *at, pulled_rows d, scratch s)
+{
+    pulled_rows probe = {.state = scratch_rows(&s, 1, d.state.width)};
+    if (d.input.value)
+        probe.input = scratch_rows(&s, 1, d.input.width);
+    struct journal journal;
+    linear_begin_journal(&s, &journal);
+    through_layer(w, at, probe.state, probe.input, &s);
+    return linear_replay_merged(probe, w->layer->spec.hidden, d, s);
+}
+
 void pull_layer(const cell_weights *w, const cell_step *at, rows state, rows input, scratch s)
 {
-    through_layer(w, at, state, input, &s);
+    const bool has_products = input.value || w->layer->w_hh;
+    if (!has_products || !merging_pays(w->layer, state.count) || !pull_merged(w, at, (pulled_rows){state, input}, s))
+        through_layer(w, at, state, input, &s);
     rows_settle(state, &s);
 }
 

@@ -9,7 +9,12 @@
 #include "flow/estimate.h"
 #include "flow/norm.h"
 
-enum { REPORT_AFTER = 1 << 20 /* multiplications, roughly */, FEW_COLUMNS = 8, LONGEST_WAIT = 512 };
+enum {
+    REPORT_AFTER = 1 << 20 /* multiplications, roughly */,
+    FEW_COLUMNS = 8,
+    LONGEST_WAIT = 512,
+    WORTH_SHEDDING = 24 /* lags to go */
+};
 
 #define SHEDDING_MATTERS 1e-9 /* steps that raise rounding to this share may raise the dropped rows as far */
 
@@ -90,7 +95,7 @@ static vg_status follow_product(vg_product *product, lanczos *fast, attempt *a, 
             break;
         const bool is_measured = lag && a->taken != DETECT_LOSS;
         record(curve, lag, norms, is_measured ? uncertainty_of(product, norms, curve->uncertainty[lag - 1]) : 0);
-        if (lag >= shed_at && lag + 12 < curve->max_lag)
+        if (lag >= shed_at && lag + WORTH_SHEDDING < curve->max_lag)
             status = shed(product, fast, lag, &shed_at, error);
         if (!status && lag >= a->reported &&
             (lag == curve->max_lag || (lag - a->reported) * lag_work >= REPORT_AFTER)) {

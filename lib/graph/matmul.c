@@ -111,11 +111,6 @@ static void add_vector(job *j, ptrdiff_t source, ptrdiff_t target)
         flush(j);
 }
 
-static size_t packed_size(const job *j)
-{
-    return (j->n + PANEL - 1) / PANEL * PANEL * j->k;
-}
-
 static void pack(job *j, ptrdiff_t offset)
 {
     const ptrdiff_t *stride = j->p.matrix.at.stride + j->p.matrix.shape.rank - 2;
@@ -124,7 +119,8 @@ static void pack(job *j, ptrdiff_t offset)
     packed_fill(w, j->matrix_values + offset, (size_t)stride[!by_rows], by_rows ? AS_IS : TRANSPOSED);
     j->w.offset = offset;
     j->w.filled = true;
-    j->w.safe = w->largest < SAFE_WEIGHT && vector_smallest_nonzero(packed_size(j), w->panels) > 1 / SAFE_WEIGHT;
+    j->w.safe =
+        w->largest < SAFE_WEIGHT && vector_smallest_nonzero(packed_size(j->k, j->n), w->panels) > 1 / SAFE_WEIGHT;
 }
 
 static vg_status multiply_all(job *j, vg_error *error)
@@ -160,9 +156,9 @@ static bool has_room(graph_run *run, const job *j, packing *cache)
 {
     if (!cache)
         return false;
-    const bool fits = run->packed_doubles + packed_size(j) <= MOST_PACKED;
+    const bool fits = run->packed_doubles + packed_size(j->k, j->n) <= MOST_PACKED;
     if (!cache->laid_out.panels && fits && packed_create(&cache->laid_out, j->k, j->n))
-        run->packed_doubles += packed_size(j);
+        run->packed_doubles += packed_size(j->k, j->n);
     return cache->laid_out.panels != NULL;
 }
 
@@ -170,7 +166,7 @@ static vg_status run_job(graph_run *run, job *j, packing *cache, vg_error *error
 {
     measure(j);
     const bool cached = has_room(run, j, cache);
-    const size_t panels = cached ? 0 : packed_size(j), widest = max_size(j->k, j->n);
+    const size_t panels = cached ? 0 : packed_size(j->k, j->n), widest = max_size(j->k, j->n);
     const size_t block_rows = j->most * j->row_count, scratch_doubles = scratch_size(j->row_count, widest, 2, widest);
     double *memory = pool_take(&run->pool, panels + scratch_doubles + block_rows * (j->k + j->n) + j->n);
     if (!memory)

@@ -7,30 +7,53 @@
 #include "base/threads.h"
 #include "linalg/vector.h"
 
-enum { GROUP = 4, WORTH_SHARING = 1 << 17 /* entries */ };
+enum { GROUP = 4, LANES = 8, WORTH_SHARING = 1 << 17 /* entries */ };
 
-/* y += sign · Σ (m_i · x) m_i over GROUP rows from `first`; y may be x. */
-INLINE void add_group(rows m, size_t first, const double *x, double sign, double *y)
+/* d_i = m_i · x for GROUP rows from `first`. Each sum has LANES parts, so that no addition waits for the one before. */
+INLINE void dot_group(rows m, size_t first, const double *x, double d[GROUP])
 {
-    const double *m0 = row_at(m, first), *m1 = m0 + m.stride, *m2 = m1 + m.stride, *m3 = m2 + m.stride;
-    double d0 = 0, d1 = 0, d2 = 0, d3 = 0;
-#pragma omp simd reduction(+ : d0, d1, d2, d3)
-    for (size_t j = 0; j < m.width; j++) {
-        d0 += m0[j] * x[j];
-        d1 += m1[j] * x[j];
-        d2 += m2[j] * x[j];
-        d3 += m3[j] * x[j];
+    const double *row = row_at(m, first);
+    const size_t whole = m.width - m.width % LANES;
+    four_doubles sums[GROUP][2] = {0};
+    for (size_t j = 0; j < whole; j += LANES)
+#pragma GCC unroll 4
+        for (size_t i = 0; i < GROUP; i++) {
+            const four_doubles *own = (const four_doubles *)(row + i * m.stride + j),
+                               *by = (const four_doubles *)(x + j);
+            sums[i][0] += own[0] * by[0];
+            sums[i][1] += own[1] * by[1];
+        }
+#pragma GCC unroll 4
+    for (size_t i = 0; i < GROUP; i++) {
+        const four_doubles sum = sums[i][0] + sums[i][1];
+        d[i] = (sum[0] + sum[2]) + (sum[1] + sum[3]);
     }
-#pragma omp simd
-    for (size_t j = 0; j < m.width; j++)
-        y[j] += sign * (d0 * m0[j] + d1 * m1[j] + d2 * m2[j] + d3 * m3[j]);
+    for (size_t j = whole; j < m.width; j++)
+#pragma GCC unroll 4
+        for (size_t i = 0; i < GROUP; i++)
+            d[i] += row[i * m.stride + j] * x[j];
 }
 
+/* y += sign · Σ d_i m_i over the same rows */
+INLINE void add_group(rows m, size_t first, const double d[GROUP], double sign, double *y)
+{
+    const double *m0 = row_at(m, first), *m1 = m0 + m.stride, *m2 = m1 + m.stride, *m3 = m2 + m.stride;
+    const double d0 = sign * d[0], d1 = sign * d[1], d2 = sign * d[2], d3 = sign * d[3];
+#pragma omp simd
+    for (size_t j = 0; j < m.width; j++)
+        y[j] = y[j] + d0 * m0[j] + d1 * m1[j] + d2 * m2[j] + d3 * m3[j];
+}
+
+/* y += sign · Σ (m_i · x) m_i; y may be x. */
 VECTORISED static void add_projections(rows m, const double *x, bool upwards, double sign, double *y)
 {
     const size_t groups = m.count / GROUP;
-    for (size_t g = 0; g < groups; g++)
-        add_group(m, GROUP * (upwards ? groups - 1 - g : g), x, sign, y);
+    for (size_t g = 0; g < groups; g++) {
+        const size_t first = GROUP * (upwards ? groups - 1 - g : g);
+        double d[GROUP];
+        dot_group(m, first, x, d);
+        add_group(m, first, d, sign, y);
+    }
     for (size_t i = GROUP * groups; i < m.count; i++)
         vector_add(m.width, sign * vector_dot(m.width, row_at(m, i), x), row_at(m, i), y);
 }
@@ -70,11 +93,33 @@ void remove_components(rows q, double *x)
     add_projections(q, x, false, -1, x);
 }
 
+VECTORISED static void add_rows(rows m, const double *u, double *y)
+{
+    const size_t whole = m.count - m.count % GROUP;
+    for (size_t first = 0; first < whole; first += GROUP)
+        add_group(m, first, u + first, 1, y);
+    for (size_t i = whole; i < m.count; i++)
+        vector_add(m.width, u[i], row_at(m, i), y);
+}
+
 void rows_combine(rows m, const double *u, double *y)
 {
     memset(y, 0, m.width * sizeof *y);
-    for (size_t i = 0; i < m.count; i++)
-        vector_add(m.width, u[i], row_at(m, i), y);
+    add_rows(m, u, y);
+}
+
+VECTORISED static void dot_rows(rows m, const double *x, double *u)
+{
+    const size_t whole = m.count - m.count % GROUP;
+    for (size_t first = 0; first < whole; first += GROUP)
+        dot_group(m, first, x, u + first);
+    for (size_t i = whole; i < m.count; i++)
+        u[i] = vector_dot(m.width, row_at(m, i), x);
+}
+
+void rows_dot(rows m, const double *x, double *u)
+{
+    dot_rows(m, x, u);
 }
 
 double rows_squared_norm(rows m)

@@ -17,6 +17,9 @@ void remove_components(rows q, double *x);
 /* y = Mᵀ u */
 void rows_combine(rows m, const double *u, double *y);
 
+/* u = M x */
+void rows_dot(rows m, const double *x, double *u);
+
 /* ‖M‖_F² */
 double rows_squared_norm(rows m);
 

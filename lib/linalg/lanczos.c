@@ -146,8 +146,7 @@ static void keep_left_vector(lanczos *l, rows m, const tridiagonal *t, double th
     double p[MAX_LANCZOS_STEPS + 1], derivative, *v = l->partial;
     polynomial(t, theta, p, &derivative);
     rows_combine(rows_of(l->basis, t->size, m.width), p, v);
-    for (size_t i = 0; i < m.count; i++)
-        l->left[i] = vector_dot(m.width, row_at(m, i), v);
+    rows_dot(m, v, l->left);
     const double largest = vector_largest(m.count, l->left);
     l->warm = largest > 1e-100 && largest < 1e100;
     if (l->warm)

@@ -2,6 +2,18 @@
 
 #include <assert.h>
 
+void linear_apply(const linear_operation *op, scratch *s)
+{
+    if (op->map.parts)
+        (op->adds ? rows_add_multiply : rows_multiply)(op->out, op->a, &op->map.as_is, s);
+    else if (!op->factor.value)
+        rows_copy(op->out, op->a);
+    else if (op->adds)
+        rows_add_times(op->out, op->a, op->factor, s);
+    else
+        rows_times(op->out, op->a, op->factor);
+}
+
 static void note(scratch *s, linear_operation operation)
 {
     assert(s->journal->count < JOURNAL_ENTRIES);

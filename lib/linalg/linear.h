@@ -43,6 +43,9 @@ static inline void linear_begin_journal(scratch *s, struct journal *journal)
     s->journal = journal;
 }
 
+/* Carries out an operation that was noted. */
+void linear_apply(const linear_operation *op, scratch *s);
+
 /* Applies the transpose of what the scratch's journal has noted, on the same blocks. */
 void linear_replay_transposed(scratch *s);
 

@@ -1,5 +1,6 @@
 #include "linalg/packed.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "base/memory.h"
@@ -11,8 +12,9 @@
 enum {
     BLOCK_ROWS = 96, /* with BLOCK_DEPTH, a block of A that stays in the level 2 cache */
     BLOCK_DEPTH = 512,
-    NARROW_DEPTH = 128,          /* for narrow tiles, which need their part of a panel in the level 1 cache */
-    STAYS_IN_CACHE = 1 << 16,    /* entries of W */
+    NARROW_DEPTH = 128,       /* for narrow tiles, which need their part of a panel in the level 1 cache */
+    STAYS_IN_CACHE = 1 << 16, /* entries of W */
+    FEW_COLUMNS = 8,
     WORTH_SKIPPING = 192,        /* columns of W, for looking for zeros in A */
     WORTH_SHARING = 1 << 19,     /* multiplications */
     ROWS_AS_SLOW_AS_READING = 4, /* with fewer rows, the time goes on reading W */
@@ -23,9 +25,19 @@ static size_t panel_count(const packed *w)
     return (w->columns + PANEL - 1) / PANEL;
 }
 
+size_t packed_size(size_t rows, size_t columns)
+{
+    return panel_count(&(packed){.columns = columns}) * rows * PANEL;
+}
+
+packed packed_in(double *memory, size_t rows, size_t columns)
+{
+    return (packed){.rows = rows, .columns = columns, .panels = memory, .panel_stride = rows * PANEL};
+}
+
 bool packed_create(packed *w, size_t rows, size_t columns)
 {
-    *w = (packed){.rows = rows, .columns = columns, .panel_stride = rows * PANEL};
+    *w = packed_in(NULL, rows, columns);
     w->panels = new_doubles(panel_count(w), w->panel_stride);
     return w->panels != NULL;
 }
@@ -43,6 +55,65 @@ void packed_fill(packed *w, const double *source, size_t stride, orientation sou
         }
     }
     w->largest = vector_largest(panel_count(w) * w->panel_stride, w->panels);
+}
+
+typedef struct {
+    packed *w;
+    const packed *terms;
+    size_t count;
+    const double *factors;
+} combination;
+
+/* Where `count` and `width` are constants, the factors stay in registers. */
+INLINE void combine_rows(const combination *c, size_t panel, size_t count, size_t width)
+{
+    const size_t n = c->terms->rows, rows = c->w->rows;
+    const double *terms[MOST_TERMS] = {c->terms->panels}, *all_factors = c->factors;
+    for (size_t k = 0; k < count; k++)
+        terms[k] = c->terms[k].panels + panel * c->terms[k].panel_stride;
+    double *out = c->w->panels + panel * c->w->panel_stride;
+    for (size_t row = 0; row < n; row++)
+        for (size_t i = row; i < rows; i += n) {
+            double factors[MOST_TERMS] = {0};
+            for (size_t k = 0; k < count; k++)
+                factors[k] = all_factors[k * rows + i];
+#pragma omp simd
+            for (size_t j = 0; j < width; j++) {
+                double sum = factors[0] * terms[0][row * PANEL + j];
+#pragma GCC unroll 4
+                for (size_t k = 1; k < count; k++)
+                    sum += factors[k] * terms[k][row * PANEL + j];
+                out[i * PANEL + j] = sum;
+            }
+        }
+}
+
+/* A product reads no more of a panel with few columns than its first FEW_COLUMNS. */
+VECTORISED static void combine_panel(const combination *c, size_t panel)
+{
+    const bool has_few = c->w->columns - panel * PANEL <= FEW_COLUMNS;
+    if (c->count == 4 && has_few)
+        combine_rows(c, panel, 4, FEW_COLUMNS);
+    else if (c->count == 4)
+        combine_rows(c, panel, 4, PANEL);
+    else if (c->count == 3)
+        combine_rows(c, panel, 3, PANEL);
+    else
+        combine_rows(c, panel, c->count, PANEL);
+}
+
+static void combine_piece(void *context, size_t panel)
+{
+    combine_panel(context, panel);
+}
+
+void packed_combine(packed *w, const packed *terms, size_t count, const double *factors)
+{
+    combination c = {w, terms, count, factors};
+    w->largest = 0;
+    for (size_t k = 0; k < count; k++)
+        w->largest = fmax(w->largest, terms[k].largest);
+    share_pieces_if(w->rows * w->columns > STAYS_IN_CACHE, panel_count(w), combine_piece, &c);
 }
 
 typedef struct {

@@ -17,6 +17,15 @@ typedef struct {
 /* Allocates; false on failure. Release with free(w->panels). */
 bool packed_create(packed *w, size_t rows, size_t columns);
 
+/* Or in the caller's memory, of so many doubles. */
+size_t packed_size(size_t rows, size_t columns);
+packed packed_in(double *memory, size_t rows, size_t columns);
+
+enum { MOST_TERMS = 4 };
+
+/* Row i of W = Σ_k factors[k][i] · (row i mod n of terms[k]), for `count` terms of n rows. `largest` becomes theirs. */
+void packed_combine(packed *w, const packed *terms, size_t count, const double *factors);
+
 /* W = op(source) */
 void packed_fill(packed *w, const double *source, size_t stride, orientation source_is);
 

@@ -1,6 +1,5 @@
 /* Entrywise operations on blocks of rows, and the upkeep of their exponents. */
 #include <assert.h>
-#include <float.h>
 #include <math.h>
 
 #include "base/memory.h"
@@ -28,11 +27,17 @@ scratch scratch_create(size_t doubles, bool scaled)
     return (scratch){.memory = new_doubles(1, doubles), .size = doubles, .scaled = scaled};
 }
 
+double *scratch_take(scratch *s, size_t count)
+{
+    double *taken = s->memory + s->used;
+    s->used += whole_lines(count);
+    assert(s->used <= s->size);
+    return taken;
+}
+
 rows scratch_rows(scratch *s, size_t count, size_t width)
 {
-    double *value = s->memory + s->used;
-    s->used += block_size(count, width);
-    assert(s->used <= s->size);
+    double *value = scratch_take(s, block_size(count, width));
     return (rows){count, width, width, value, s->scaled ? value + whole_lines(count * width) : NULL};
 }
 
@@ -99,36 +104,46 @@ VECTORISED static void add_times_plain(rows out, rows a, rows factor)
     }
 }
 
-/* Each column takes the larger of its two terms' exponents. */
-VECTORISED static void add_times_scaled(rows out, rows a, rows factor, double *keep, double *take)
+/* out = out ∘ keep + a ∘ take, or with no `keep` just out. Each column takes the larger of its terms' exponents. */
+VECTORISED static void blend(rows out, rows keep, rows a, rows take, double *kept, double *taken)
 {
+    if (keep.value)
+        for (size_t j = 0; j < out.width; j++)
+            out.exponent[j] += keep.exponent[j];
 #pragma omp simd
     for (size_t j = 0; j < out.width; j++) {
-        const double old = out.exponent[j], added = a.exponent[j] + factor.exponent[j];
+        const double old = out.exponent[j], added = a.exponent[j] + take.exponent[j];
         const double larger = old > added ? old : added;
-        keep[j] = fading_power_of_two(old - larger);
-        take[j] = fading_power_of_two(added - larger) * factor.value[j];
+        kept[j] = fading_power_of_two(old - larger);
+        taken[j] = fading_power_of_two(added - larger) * take.value[j];
         out.exponent[j] = larger;
     }
+    if (keep.value)
+        for (size_t j = 0; j < out.width; j++)
+            kept[j] *= keep.value[j];
     for (size_t i = 0; i < out.count; i++) {
         const double *x = row_at(a, i);
         double *y = row_at(out, i);
 #pragma omp simd
         for (size_t j = 0; j < out.width; j++)
-            y[j] = y[j] * keep[j] + x[j] * take[j];
+            y[j] = y[j] * kept[j] + x[j] * taken[j];
     }
+}
+
+void rows_blend(rows out, rows keep, rows a, rows take, scratch *s)
+{
+    assert(a.exponent && take.exponent); /* rows from one scratch are all plain or all scaled */
+    scratch local = *s;
+    double *kept = scratch_take(&local, out.width), *taken = scratch_take(&local, out.width);
+    blend(out, keep, a, take, kept, taken);
 }
 
 void rows_add_times(rows out, rows a, rows factor, scratch *s)
 {
-    if (!out.exponent) {
+    if (out.exponent)
+        rows_blend(out, (rows){0}, a, factor, s);
+    else
         add_times_plain(out, a, factor);
-        return;
-    }
-    assert(a.exponent && factor.exponent); /* rows from one scratch are all plain or all scaled */
-    scratch local = *s;
-    const rows weights = scratch_rows(&local, 2, out.width);
-    add_times_scaled(out, a, factor, row_at(weights, 0), row_at(weights, 1));
 }
 
 void rows_add(rows out, rows a, scratch *s)
@@ -166,7 +181,8 @@ rows factor_constant(double value, size_t width, scratch *s)
         factor.value[j] = value;
     if (factor.exponent) {
         memset(factor.exponent, 0, width * sizeof(double));
-        rows_settle(factor, s);
+        if (value != 1)
+            rows_settle(factor, s);
     }
     return factor;
 }
@@ -187,16 +203,30 @@ rows factor_times(rows a, rows b, scratch *s)
     return product;
 }
 
+/* The larger of `largest` and |x|, where NaN counts as infinite. */
+INLINE double larger_size(double largest, double x)
+{
+    const double size = fabs(x) < INFINITY ? fabs(x) : INFINITY;
+    return size > largest ? size : largest;
+}
+
+/* Four rows at a time, of which the last may stand more than once. */
 VECTORISED static void sizes_of(rows a, double *largest)
 {
     memset(largest, 0, a.width * sizeof *largest);
-    for (size_t i = 0; i < a.count; i++) {
-        const double *x = row_at(a, i);
+    for (size_t i = 0; i < a.count; i += 4) {
+        const size_t last = a.count - 1;
+        const double *x0 = row_at(a, i), *x1 = row_at(a, min_size(i + 1, last));
+        const double *x2 = row_at(a, min_size(i + 2, last)), *x3 = row_at(a, min_size(i + 3, last));
+        if (i == last) {
 #pragma omp simd
-        for (size_t j = 0; j < a.width; j++) {
-            const double size = fabs(x[j]) <= DBL_MAX ? fabs(x[j]) : INFINITY;
-            largest[j] = size > largest[j] ? size : largest[j];
+            for (size_t j = 0; j < a.width; j++)
+                largest[j] = larger_size(largest[j], x0[j]);
+            break;
         }
+#pragma omp simd
+        for (size_t j = 0; j < a.width; j++)
+            largest[j] = larger_size(larger_size(larger_size(larger_size(largest[j], x0[j]), x1[j]), x2[j]), x3[j]);
     }
 }
 

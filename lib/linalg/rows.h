@@ -27,6 +27,7 @@ typedef struct {
 size_t scratch_size(size_t count, size_t width, size_t blocks, size_t widest);
 /* `memory` is NULL on failure. Release it with free(s.memory). */
 scratch scratch_create(size_t doubles, bool scaled);
+double *scratch_take(scratch *s, size_t count);
 rows scratch_rows(scratch *s, size_t count, size_t width);
 
 /* A scaled block of zeros; `value` is NULL on failure. Release it with free(block.value). */
@@ -83,6 +84,8 @@ rows factor_times(rows a, rows b, scratch *s);
 
 /* Entry (i, j) as a plain double, which may be zero or infinite. */
 double scaled_entry(rows a, size_t i, size_t j);
+/* out = out ∘ keep + a ∘ take, for factors of one row */
+void rows_blend(rows out, rows keep, rows a, rows take, scratch *s);
 /* out = plain, a block of any size */
 void rows_from_plain(rows out, rows plain, scratch *s);
 
@@ -92,5 +95,7 @@ void rows_settle(rows a, scratch *s);
 void rows_normalise(rows a, scratch *s);
 /* A plain block b with a = b · 2^exponent, in which columns far behind are zero. It may be a's own memory. */
 rows rows_aligned(rows a, double *exponent, scratch *s);
+/* out = 2^exponent · (a's values) W, where terms far behind have been dropped as above. False if they may matter. */
+bool rows_multiply_aligned(rows out, rows a, double exponent, const packed *w, scratch s);
 
 #endif

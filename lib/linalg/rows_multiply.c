@@ -28,7 +28,7 @@ static double weigh_column(rows a, const packed *w, size_t j, double *panel, siz
     return top;
 }
 
-static void redo_columns(rows out, rows a, const packed *w, const double *largest, double trusted_from, scratch local)
+static void redo_columns(rows out, rows a, const packed *w, const double *largest, double least, scratch local)
 {
     packed panel = {.rows = a.width, .panels = scratch_rows(&local, PANEL, a.width).value};
     const rows result = scratch_rows(&local, a.count, PANEL);
@@ -36,7 +36,7 @@ static void redo_columns(rows out, rows a, const packed *w, const double *larges
     for (size_t j = 0; j < out.width;) {
         size_t column[PANEL] = {0};
         for (panel.columns = 0; j < out.width && panel.columns < PANEL; j++) {
-            if (largest[j] >= trusted_from && largest[j] <= TRUSTED_TO)
+            if (largest[j] >= least && largest[j] <= TRUSTED_TO)
                 continue;
             out.exponent[j] = weigh_column(a, w, j, panel.panels, panel.columns);
             if (out.exponent[j] > -INFINITY) /* otherwise every term is zero, and so is the column already */
@@ -49,28 +49,53 @@ static void redo_columns(rows out, rows a, const packed *w, const double *larges
     }
 }
 
+static double trusted_from(const packed *w)
+{
+    return TRUSTED_FROM * fmax(1, w->largest);
+}
+
+/* `out` holds a product in plain doubles. False, with `largest` as column_sizes sets it, if one cannot be trusted. */
+static bool scale_product(rows out, double exponent, const packed *w, double *largest)
+{
+    if (exponent == -INFINITY) {
+        rows_zero(out);
+        return true;
+    }
+    for (size_t j = 0; j < out.width; j++)
+        out.exponent[j] = exponent;
+    column_sizes(out, largest);
+    if (all_between(out.width, largest, fmax(trusted_from(w), 1 / ROWS_DRIFT), ROWS_DRIFT))
+        return true;
+    if (!all_between(out.width, largest, trusted_from(w), TRUSTED_TO))
+        return false;
+    normalise_columns(out, largest);
+    return true;
+}
+
+bool rows_multiply_aligned(rows out, rows a, double exponent, const packed *w, scratch s)
+{
+    packed_multiply(a.count, a.value, a.stride, w, false, out.value, out.stride);
+    return scale_product(out, exponent, w, scratch_take(&s, out.width));
+}
+
+/* `out` holds the product of a's aligned values. */
+static void finish_product(rows out, rows a, double exponent, const packed *w, scratch local)
+{
+    double *largest = scratch_take(&local, out.width);
+    if (scale_product(out, exponent, w, largest))
+        return;
+    redo_columns(out, a, w, largest, trusted_from(w), local);
+    rows_normalise(out, &local);
+}
+
 static void multiply_scaled(rows out, rows a, const packed *w, scratch local)
 {
-    double *largest = scratch_rows(&local, 1, out.width).value, top;
-    const scratch before_aligning = local;
-    const rows aligned = rows_aligned(a, &top, &local);
-    if (top == -INFINITY) {
-        rows_zero(out);
-        return;
-    }
-    packed_multiply(a.count, aligned.value, aligned.stride, w, false, out.value, out.stride);
-    for (size_t j = 0; j < out.width; j++)
-        out.exponent[j] = top;
-
-    column_sizes(out, largest);
-    const double trusted_from = TRUSTED_FROM * fmax(1, w->largest);
-    if (all_between(out.width, largest, fmax(trusted_from, 1 / ROWS_DRIFT), ROWS_DRIFT))
-        return;
-    if (!all_between(out.width, largest, trusted_from, TRUSTED_TO)) {
-        redo_columns(out, a, w, largest, trusted_from, before_aligning);
-        column_sizes(out, largest);
-    }
-    normalise_columns(out, largest);
+    double exponent;
+    scratch aligning = local;
+    const rows aligned = rows_aligned(a, &exponent, &aligning);
+    if (exponent > -INFINITY)
+        packed_multiply(a.count, aligned.value, aligned.stride, w, false, out.value, out.stride);
+    finish_product(out, a, exponent, w, local);
 }
 
 void rows_multiply(rows out, rows a, const packed *w, scratch *s)
