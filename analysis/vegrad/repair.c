@@ -42,6 +42,7 @@ int command_repair(int argc, char **argv)
     finding_fit_noise(&(vg_finding_options){.need = options.need}, &of_subject);
     options.weights = (vg_weights)weights;
     options.threads = of_subject.threads;
+    of_subject.needs_answer = of_subject.keeps_part = true;
 
     vg_subject it;
     vg_repair repair;

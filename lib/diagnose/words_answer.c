@@ -98,6 +98,8 @@ void write_answer(FILE *file, const vg_finding *f)
         fputs(" A cut also changes how long it has run, so several sequences would be a surer test.", file);
     if (accumulates(f))
         fputs(" Part of its state grows all along this input, so it may fail on a longer one: see Growth.", file);
+    if (f->subject->bypass)
+        fprintf(file, " That holds for this part alone, and may not for the model, since %s.", f->subject->bypass);
     fputc('\n', file);
 }
 

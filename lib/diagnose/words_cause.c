@@ -94,8 +94,18 @@ static const char *why_zero(vg_cause cause)
     }
 }
 
+/* A whole model has no cause of its own, but its recurrent parts have. */
+static void point_to_parts(FILE *file, const vg_subject *it)
+{
+    const size_t count = it->graph && !it->network && !it->open_network ? vg_model_part_count(it->model) : 0;
+    if (count)
+        fprintf(file, "For the cause in a recurrent part, and remedies, give --select %s%s.\n",
+                vg_model_part(it->model, 0)->name, count > 1 ? ", or another part that `vegrad inspect` lists" : "");
+}
+
 void write_cause(FILE *file, const vg_finding *f)
 {
+    point_to_parts(file, f->subject);
     const vg_diagnosis *d = &f->diagnosis;
     const vg_split *split = vg_diagnosis_split(&f->diagnosis);
     bool has_shares = false;

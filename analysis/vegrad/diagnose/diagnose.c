@@ -16,6 +16,7 @@ static const command_help HELP = {
 int command_diagnose(int argc, char **argv)
 {
     vg_subject_options of_subject = vg_subject_defaults();
+    of_subject.needs_answer = true;
     vg_finding_options settings;
     bool json = false;
     finding_options(&settings);

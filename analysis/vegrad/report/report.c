@@ -71,6 +71,7 @@ int command_report(int argc, char **argv)
 {
     char *command = command_line(argc, argv);
     vg_subject_options of_subject = vg_subject_defaults();
+    of_subject.needs_answer = true;
     vg_finding_options settings;
     const char *path = NULL;
     options_group("Output");

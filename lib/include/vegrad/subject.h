@@ -80,9 +80,11 @@ typedef struct {
     size_t threads;
     bool without_input; /* make no sequences */
     bool with_readout;  /* also read the model's linear head */
-    bool needs_head;  /* y_T matters more than a part: a step graph is taken whole, and noise goes through the graph */
-    bool needs_state; /* a step graph is taken whole */
-    bool may_fork;    /* as in vg_model_options */
+    bool needs_head;   /* y_T matters more than a part: a step graph is taken whole, and noise goes through the graph */
+    bool needs_state;  /* a step graph is taken whole */
+    bool needs_answer; /* it is to be judged: `bypass` is looked for, */
+    bool keeps_part;   /* and unless this is set, or options name a part, a graph that has one is taken whole */
+    bool may_fork;     /* as in vg_model_options */
 } vg_subject_options;
 
 vg_subject_options vg_subject_defaults(void);
@@ -115,6 +117,7 @@ typedef struct {
     struct vg_subject_graph *graph; /* the library's own */
     struct vg_stack *stack;         /* likewise; NULL unless the model has state-space or linear layers */
     bool has_head;                  /* the graph leads from the parts to y_T; see vg_subject_head_gradients */
+    const char *bypass;             /* why the part's memory is not the model's, as a clause; see `needs_answer` */
     vg_array jacobians;             /* as they were read, or rank 0 */
     size_t part_count;              /* at least 1 */
     vg_subject_part *parts;

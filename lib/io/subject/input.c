@@ -285,19 +285,26 @@ static vg_status read_state(const vg_subject_options *s, vg_subject *it, vg_erro
     return status;
 }
 
+static void warn_of_saturation(const vg_subject_options *s, vg_subject *it, double share)
+{
+    const bool is_scaled = s->normalize || s->offset.count || s->scale.count;
+    if (share > SATURATED_SHARE)
+        vg_notes_add(&it->description, "warning: the input alone saturates %.0f%% of the first layer; %s", 100 * share,
+                     is_scaled ? "scale it as in training, and not at all if the model scales its own input"
+                               : "if the network was trained on scaled data, scale this alike (--normalize, or "
+                                 "--offset and --scale)");
+}
+
 static void review_input(const vg_subject_options *s, vg_subject *it)
 {
+    const bool is_whole = is_fed(it) && !it->source;
     const bool has_front_end =
-        is_fed(it) && (!it->source || it->source->front_end.other || it->source->front_end.embedding);
-    const vg_batch_review review =
-        vg_batch_examine(has_front_end ? model_batch(it) : &it->batch, has_front_end ? NULL : it->network);
+        is_fed(it) && it->source && (it->source->front_end.other || it->source->front_end.embedding);
+    const vg_batch_review own = vg_batch_examine(&it->batch, it->network);
+    const vg_batch_review review = has_front_end ? vg_batch_examine(model_batch(it), NULL) : own;
     vg_notes_add(&it->description, "input: the values lie between %.6g and %.6g", review.lowest, review.highest);
-    if (review.saturated > SATURATED_SHARE)
-        vg_notes_add(
-            &it->description,
-            "warning: the input alone saturates %.0f%% of the first layer; if the network was trained on scaled data, "
-            "scale this alike (--normalize, or --offset and --scale)",
-            100 * review.saturated);
+    if (!is_fed(it) || !it->graph->feed.fed.embedding)
+        warn_of_saturation(s, it, is_whole ? subject_saturated_share(it) : own.saturated);
     subject_compare_with_training(s, it);
     if (review.padded_sequences && !(is_fed(it) && it->graph->feed.fed.masks) && !s->lengths && !s->lengths_array)
         vg_notes_add(

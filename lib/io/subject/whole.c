@@ -17,6 +17,14 @@ static bool is_step_graph(const vg_subject_options *s, const whole *model)
     return steps;
 }
 
+/* The user asks about the model, and no option speaks of one recurrent part. */
+static bool may_judge_whole(const vg_subject_options *s)
+{
+    const bool names_part = s->select || s->tensors || s->layer != VG_NO_INDEX || s->direction != VG_NO_CHOICE;
+    const bool changes_part = !isnan(s->radius) || s->state || s->state_array || s->closed_loop;
+    return s->needs_answer && !s->keeps_part && !s->keeps_block && !names_part && !changes_part;
+}
+
 bool subject_wants_whole(const vg_subject_options *s, const vg_subject *it)
 {
     const whole *model = model_whole(it->model);
@@ -29,6 +37,8 @@ bool subject_wants_whole(const vg_subject_options *s, const vg_subject *it)
                                                     !same_text(vg_model_part(it->model, index)->name, WHOLE_NAME));
     const size_t parts = vg_model_part_count(it->model);
     if ((s->needs_head || s->needs_state || s->closed_loop) && is_step_graph(s, model))
+        return true;
+    if (parts > 1 && may_judge_whole(s))
         return true;
     return !parts || (!s->closed_loop && (it->block == VG_BLOCK_INPUT || (s->needs_head && parts > 1)));
 }
@@ -104,7 +114,8 @@ static void advise_on_failure(const vg_subject_options *s, const vg_subject *it,
         vg_error_set(error, "%s\nWith --skip-front-end, --input is the recurrent part's own, of width %zu.",
                      error->message, it->network->inputs);
     else if (status == VG_UNSUPPORTED && vg_model_part_count(it->model))
-        vg_error_set(error, "%s\nIts recurrent parts can still be analysed; see --select.", error->message);
+        vg_error_set(error, "%s\nIts recurrent parts can still be analysed, as with --select %s.", error->message,
+                     vg_model_part(it->model, 0)->name);
 }
 
 static vg_status feed_part(const vg_subject_options *s, vg_subject *it, vg_error *error)
@@ -196,10 +207,49 @@ static vg_status make_whole_system(const vg_subject_options *s, vg_subject *it, 
     return status ? status : system_from_sequence_graphs(builder, &it->parts->system, error);
 }
 
+static bool runs_whole(const vg_subject *it)
+{
+    wiring w;
+    it->graph->width = it->batch.sequences->width;
+    const bool runs = !wire_whole(it->graph, it->batch.sequences->steps, &w, NULL);
+    wiring_free(&w);
+    return runs;
+}
+
+/* An answer about the part would be taken for the model's, so where the two differ the model takes its place. */
+static void choose_what_to_judge(const vg_subject_options *s, vg_subject *it)
+{
+    it->bypass = find_bypass(&it->graph->feed, watched_part(it), it->batch.sequences);
+    if (!it->bypass || !may_judge_whole(s) || !runs_whole(it))
+        return;
+    vg_notes_add(&it->description, "network: that part is not judged alone, since %s", it->bypass);
+    vg_network_free(it->network);
+    it->network = NULL;
+    it->source = NULL;
+    it->graph->plan = NULL;
+    it->bypass = NULL;
+}
+
+double subject_saturated_share(const vg_subject *it)
+{
+    vg_network *network = NULL;
+    vg_batch own = {0};
+    double share = 0;
+    const vg_batch first = {.count = 1, .sequences = it->batch.sequences};
+    if (!it->graph->feed.by_steps && !vg_model_network(it->model, 0, &network, NULL) &&
+        !run_front_end(&it->graph->feed, (watch){model_plan(it->model, 0), network, {0}}, &first, &own, NULL))
+        share = vg_batch_examine(&own, network).saturated;
+    vg_batch_free(&own);
+    vg_network_free(network);
+    return share;
+}
+
 vg_status subject_run_graph(const vg_subject_options *s, vg_subject *it, vg_error *error)
 {
     if (!is_fed(it))
         return VG_OK;
+    if (s->needs_answer && it->graph->plan && !it->graph->feed.by_steps)
+        choose_what_to_judge(s, it);
     describe_feed(s, it);
     const vg_status status = it->graph->plan ? feed_part(s, it, error) : make_whole_system(s, it, error);
     if (status)

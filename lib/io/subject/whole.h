@@ -26,6 +26,9 @@ vg_status subject_claim_input(const vg_subject_options *options, vg_subject *it,
 /* The same for noise: gives its width, and may change its length. */
 size_t subject_claim_noise(const vg_subject_options *options, vg_subject *it, size_t *steps);
 
+/* For a whole model: the share of its first recurrent layer that the first sequence saturates, or 0. */
+double subject_saturated_share(const vg_subject *it);
+
 /* --expect, for a file with a graph or without. */
 vg_status subject_check_outputs(const vg_subject_options *options, vg_subject *it, vg_error *error);
 

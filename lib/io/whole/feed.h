@@ -93,6 +93,9 @@ vg_status check_watched(const wiring *w, vg_error *error);
  * masks are left out. */
 vg_status run_front_end(const feed *f, watch part, const vg_batch *batch, vg_batch *own, vg_error *error);
 
+/* Why the part's memory is not the model's, as a clause; or NULL. For a graph that takes whole sequences. */
+const char *find_bypass(const feed *f, watch part, const vg_sequence *input);
+
 /* ∂y_T/∂s_k and the rest, for a trajectory of the layers that the wiring cuts. It has been run on this sequence.
  * `reads_last` is cleared if y_T reads more of them than the top h_T, or reads x by a path round the part. */
 vg_status prepare_head(wiring *w, vg_error *error);

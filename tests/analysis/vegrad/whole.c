@@ -161,3 +161,31 @@ Test(whole, a_keras_model_runs_on_fewer_steps_than_it_declares, .init = need_hdf
     assert_contains(cut.err, "on 4 steps, where it declares 6");
     assert_close(sheet_number(curve, "log10_norm", 3), sheet_number(map, "log10_norm", 1 + 2 + 3), 1e-10);
 }
+
+Test(whole, a_model_that_reaches_round_its_part_is_diagnosed_whole)
+{
+    copy_fixtures();
+    const char *const cases[][2] = {{"bypass.onnx", "reads early steps directly"},
+                                    {"pooled.onnx", "its steps are not those of the model's input"}};
+    for (size_t i = 0; i < 2; i++) {
+        const run_result chosen = run_ok("vegrad diagnose %s --input x.npy", cases[i][0]);
+        assert_contains(chosen.err, cases[i][1]);
+        assert_contains(chosen.out, "give --select");
+        cr_assert_str_eq(chosen.out, run_ok("vegrad diagnose %s --input x.npy --select model", cases[i][0]).out);
+        assert_contains(run_ok("vegrad diagnose %s --input x.npy --select GRU --json", cases[i][0]).out, cases[i][1]);
+    }
+    assert_contains(run_ok("vegrad diagnose siamese.onnx --input x.npy --set a=1").err, "all of siamese.onnx");
+    assert_contains(run_ok("vegrad diagnose unknown_head.onnx --input x.npy --json").out, "for this part alone");
+    const char *plain = run_ok("vegrad diagnose time_first.onnx --input time_first.npy --json").out;
+    cr_assert(strstr(plain, "\"output\"") && !strstr(plain, "for this part alone"), "%s", plain);
+}
+
+Test(whole, a_saturating_input_is_noticed_behind_a_front_end)
+{
+    copy_fixtures();
+    for (int whole = 0; whole < 2; whole++) {
+        const char *command = formatted("vegrad curve spectrogram.onnx --input x.npy %s", whole ? "--block input" : "");
+        assert_contains(run_ok("%s --scale 0.001", command).err, "if the model scales its own input");
+        cr_assert_null(strstr(run_ok("%s", command).err, "saturates"));
+    }
+}
