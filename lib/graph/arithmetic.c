@@ -255,7 +255,7 @@ expr *op_subtract(expr *a, expr *b)
 expr *op_affine(expr *x, double scale, double shift)
 {
     if (shift == 0)
-        return scaled(scale, x);
+        return scale == 1 ? x : scaled(scale, x);
     return add_multiples(as_multiple(scale, x), (multiple){1, op_scalar(x->graph, shift)});
 }
 

@@ -10,16 +10,6 @@ typedef struct {
     size_t outer, length, inner;
 } around;
 
-static const around *keep_around(expr *x, size_t axis)
-{
-    around a = {1, x->shape.size[axis], 1};
-    for (size_t other = 0; other < x->shape.rank; other++) {
-        a.outer *= other < axis ? x->shape.size[other] : 1;
-        a.inner *= other > axis ? x->shape.size[other] : 1;
-    }
-    return graph_keep(x->graph, &a, sizeof a);
-}
-
 static const double *entries_of(const graph_run *run, const expr *x)
 {
     return values_of(run, x->node) + x->at.offset;
@@ -66,7 +56,7 @@ expr *op_gather(expr *x, int64_t axis, expr *indices)
     static const operation gather = {gather_forward, gather_carry};
     const size_t along = expr_axis(x, axis);
     dims shape = {.rank = x->shape.rank - 1 + indices->shape.rank};
-    if (failed(x->graph) || !check_shape(x->graph, shape))
+    if (!check_shape(x->graph, shape))
         return nothing(x->graph);
     size_t *size = shape.size;
     for (size_t i = 0; i < x->shape.rank; i++)
@@ -78,8 +68,10 @@ expr *op_gather(expr *x, int64_t axis, expr *indices)
     const double *only = indices->count == 1 ? expr_values(indices) : NULL;
     if (only && fabs(*only) < GRAPH_MAX_ENTRIES && *only == floor(*only))
         return op_reshape(op_at(x, axis, (int64_t)*only), shape);
+    const around split = {dims_count_in(x->shape, 0, along), x->shape.size[along],
+                          dims_count_in(x->shape, along + 1, x->shape.rank)};
     const node n = {.operation = &gather,
-                    .details = keep_around(x, along),
+                    .details = graph_keep(x->graph, &split, sizeof split),
                     .arguments = (expr *[]){contiguous(x), contiguous(indices)},
                     .argument_count = 2,
                     .smooth_count = 1,

@@ -4,19 +4,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/arena.h"
 #include "base/memory.h"
 #include "base/threads.h"
 #include "graph/plan.h"
 
-typedef struct block {
-    struct block *previous;
-    void (*release)(void *); /* may be NULL */
-    void *resource;
-    max_align_t data[];
-} block;
-
 struct graph {
-    block *last;
+    arena memory;
     size_t node_count;
     double bytes, folding, work;
     vg_status status;
@@ -38,13 +32,8 @@ graph *graph_create(void)
 
 void graph_free(graph *g)
 {
-    while (g && g->last) {
-        block *b = g->last;
-        g->last = b->previous;
-        if (b->release)
-            b->release(b->resource);
-        free(b);
-    }
+    if (g)
+        arena_free(&g->memory);
     free(g);
 }
 
@@ -108,27 +97,21 @@ bool graph_count_bytes(graph *g, double bytes)
 
 void *graph_allocate(graph *g, size_t count, size_t size)
 {
-    if (!graph_count_bytes(g, (double)count * (double)size + sizeof(block)))
+    enum { OVERHEAD = 32 };
+    if (!graph_count_bytes(g, (double)count * (double)size + OVERHEAD))
         return NULL;
-    block *b = calloc(1, sizeof *b + count * size);
-    if (!b) {
+    void *memory = arena_new(&g->memory, count, size);
+    if (!memory)
         graph_fail(g, VG_NO_MEMORY, "not enough memory for the graph");
-        return NULL;
-    }
-    b->previous = g->last;
-    g->last = b;
-    return b->data;
+    return memory;
 }
 
 bool graph_adopt(graph *g, void *resource, void (*release)(void *))
 {
-    if (!graph_allocate(g, 0, 0)) {
-        release(resource);
-        return false;
-    }
-    g->last->resource = resource;
-    g->last->release = release;
-    return true;
+    const bool kept = arena_adopt(&g->memory, resource, release);
+    if (!kept)
+        graph_fail(g, VG_NO_MEMORY, "not enough memory for the graph");
+    return kept;
 }
 
 void *graph_keep(graph *g, const void *data, size_t size)

@@ -28,6 +28,10 @@ typedef struct {
 /* DIMS(1, steps, width). A scalar is (dims){0}. */
 #define DIMS(...) ((dims){sizeof((size_t[]){__VA_ARGS__}) / sizeof(size_t), {__VA_ARGS__}})
 
+size_t dims_count(dims shape);
+/* The same for axes `first` to `end` - 1 alone. */
+size_t dims_count_in(dims shape, size_t first, size_t end);
+
 typedef struct graph graph;
 
 /* Entry (i, j, ...) of a view is entry offset + i·stride[0] + j·stride[1] + ... of what it looks at. */

@@ -18,6 +18,31 @@ expr *op_linear(expr *x, expr *w, expr *bias)
     return op_scale_shift(op_matmul(x, op_move_axis(w, -1, -2)), NULL, bias);
 }
 
+expr *op_not(expr *x)
+{
+    return op_pair(PAIR_EQUAL, x, op_scalar(x->graph, 0));
+}
+
+expr *op_nonzero(expr *x)
+{
+    return op_not(op_not(x));
+}
+
+expr *op_hard_sigmoid(expr *x, double slope, double offset)
+{
+    return op_apply_with(FN_CLIP, op_affine(x, slope, offset), 0, 1);
+}
+
+expr *op_hard_swish(expr *x)
+{
+    return op_multiply(x, op_hard_sigmoid(x, 1.0 / 6, 0.5));
+}
+
+expr *op_mish(expr *x)
+{
+    return op_multiply(x, op_apply(FN_TANH, op_apply(FN_SOFTPLUS, x)));
+}
+
 expr *op_gelu(expr *x)
 {
     return op_multiply(op_affine(x, 0.5, 0), op_apply(FN_ERFC, op_affine(x, -M_SQRT1_2, 0)));
@@ -108,6 +133,43 @@ expr *op_squeeze(expr *x, unsigned axes)
     return op_reshape(x, shape);
 }
 
+/* The copies lie along a new axis, before or after this one, and the two then become one. */
+static expr *copies(expr *x, size_t axis, bool after, size_t times)
+{
+    dims longer = x->shape;
+    longer.size[axis] *= times;
+    x = op_unsqueeze(x, (int64_t)(axis + after));
+    dims spread = x->shape;
+    spread.size[expr_axis(x, (int64_t)(axis + after))] = times;
+    return op_reshape(op_expand(x, spread), longer);
+}
+
+expr *op_repeat(expr *x, int64_t axis, size_t times)
+{
+    return copies(x, expr_axis(x, axis), true, times);
+}
+
+expr *op_tile(expr *x, int64_t axis, size_t times)
+{
+    return copies(x, expr_axis(x, axis), false, times);
+}
+
+/* An end below 0 counts from the last entry. Going back, -1 stands before the first. */
+static int64_t slice_end(int64_t end, int64_t length, bool back)
+{
+    end += end < 0 ? length : 0;
+    return end < -back ? -back : end > length - back ? length - back : end;
+}
+
+expr *op_slice_between(expr *x, int64_t axis, int64_t start, int64_t stop, int64_t step)
+{
+    const int64_t length = (int64_t)expr_size(x, axis);
+    start = slice_end(start, length, step < 0);
+    stop = slice_end(stop, length, step < 0);
+    const int64_t count = (stop - start + step - (step > 0 ? 1 : -1)) / step;
+    return count > 0 ? op_slice(x, axis, (size_t)start, (size_t)count, step) : op_slice(x, axis, 0, 0, 1);
+}
+
 /* Each round adds the sums that end twice as far back. */
 expr *op_cumulative_sum(expr *x, int64_t axis)
 {
@@ -147,6 +209,15 @@ expr *op_standardise(expr *x, unsigned axes, double epsilon)
     return op_rms_norm(op_subtract(x, op_mean(x, axes)), axes, epsilon);
 }
 
+expr *op_standardise_groups(expr *x, size_t groups, double epsilon)
+{
+    const size_t batch = expr_size(x, 0);
+    if (!x->count || !groups || expr_size(x, 1) % groups)
+        return graph_fail(x->graph, VG_BAD_DATA, "its groups do not divide its channels");
+    expr *grouped = op_reshape(x, DIMS(batch, groups, x->count / batch / groups));
+    return op_reshape(op_standardise(grouped, expr_axis_bit(grouped, -1), epsilon), x->shape);
+}
+
 expr *op_attention(expr *q, expr *k, expr *v, double scale, expr *bias)
 {
     return op_matmul(op_softmax(op_linear(op_affine(q, scale, 0), k, bias), -1), v);
@@ -181,9 +252,9 @@ static int64_t padded_from(padding mode, int64_t i, int64_t size)
 {
     if (mode == PAD_EDGE || size == 1)
         return i < 0 ? 0 : i < size ? i : size - 1;
-    const int64_t period = mode == PAD_WRAP ? size : mode == PAD_REFLECT ? 2 * size - 2 : 2 * size;
+    const int64_t period = mode == PAD_WRAP ? size : 2 * size - 2;
     i = (i % period + period) % period;
-    return i < size ? i : period - i - (mode == PAD_SYMMETRIC);
+    return i < size ? i : period - i;
 }
 
 /* What stands at `count` positions from `first` on. */

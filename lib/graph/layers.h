@@ -7,6 +7,13 @@
 /* x Wᵀ + bias, for W (outputs, inputs) as PyTorch stores it */
 expr *op_linear(expr *x, expr *w, expr *bias);
 
+/* 1 where x is 0, and 0 elsewhere; and the opposite. No gradient passes. */
+expr *op_not(expr *x);
+expr *op_nonzero(expr *x);
+/* slope · x + offset, held within [0, 1] */
+expr *op_hard_sigmoid(expr *x, double slope, double offset);
+expr *op_hard_swish(expr *x);
+expr *op_mish(expr *x);
 expr *op_gelu(expr *x);
 expr *op_gelu_tanh(expr *x);
 /* At a tie, the gradient goes to a. */
@@ -21,6 +28,11 @@ expr *op_product(expr *x, unsigned axes);
 expr *op_log_sum_exp(expr *x, unsigned axes);
 /* Drops a set of axes, each of size 1. */
 expr *op_squeeze(expr *x, unsigned axes);
+/* Along an axis, a b becomes a a b b, or a b a b. */
+expr *op_repeat(expr *x, int64_t axis, size_t times);
+expr *op_tile(expr *x, int64_t axis, size_t times);
+/* Python's x[start:stop:step] along an axis. An end that is left out is one far outside it. `step` is not 0. */
+expr *op_slice_between(expr *x, int64_t axis, int64_t start, int64_t stop, int64_t step);
 /* Entry i along the axis is the sum of entries 0 to i. */
 expr *op_cumulative_sum(expr *x, int64_t axis);
 
@@ -31,8 +43,10 @@ expr *op_log_softmax(expr *x, int64_t axis);
 expr *op_scale_shift(expr *x, expr *scale, expr *bias);
 /* x / √(mean x² + ε) over a set of axes */
 expr *op_rms_norm(expr *x, unsigned axes, double epsilon);
-/* The same for x - mean x. With op_scale_shift, it gives the layer, instance and group norms. */
+/* The same for x - mean x. With op_scale_shift, it gives the layer norm. */
 expr *op_standardise(expr *x, unsigned axes, double epsilon);
+/* The same for each group of channels in x (batch, channels, ...), which gives the group and instance norms. */
+expr *op_standardise_groups(expr *x, size_t groups, double epsilon);
 
 /* softmax(scale · q kᵀ + bias) v, for q (..., L, d), k (..., S, d) and v (..., S, e). A bias of -inf masks. */
 expr *op_attention(expr *q, expr *k, expr *v, double scale, expr *bias);
@@ -42,7 +56,7 @@ expr *op_lower_triangle(graph *g, size_t height, size_t width, int64_t diagonal)
 /* NumPy's take_along_axis. `indices` has x's rank, is no longer than x on the other axes, and gives the shape. */
 expr *op_gather_entries(expr *x, int64_t axis, expr *indices);
 
-typedef enum { PAD_CONSTANT, PAD_EDGE, PAD_REFLECT, PAD_SYMMETRIC, PAD_WRAP } padding;
+typedef enum { PAD_CONSTANT, PAD_EDGE, PAD_REFLECT, PAD_WRAP } padding;
 
 /* Pads one axis as NumPy does; an amount below 0 crops. `value` is for PAD_CONSTANT. */
 expr *op_pad(expr *x, int64_t axis, int64_t before, int64_t after, padding mode, double value);

@@ -4,12 +4,17 @@
 
 #include "base/memory.h"
 
-size_t dims_count(dims shape)
+size_t dims_count_in(dims shape, size_t first, size_t end)
 {
     size_t count = 1;
-    for (size_t axis = 0; axis < shape.rank; axis++)
+    for (size_t axis = first; axis < end && axis < shape.rank; axis++)
         count *= shape.size[axis];
     return count;
+}
+
+size_t dims_count(dims shape)
+{
+    return dims_count_in(shape, 0, shape.rank);
 }
 
 strided row_major(dims shape)

@@ -32,7 +32,6 @@ loop loop_over(const expr *x);
 strip first_strip(const loop *l);
 void next_strip(const loop *l, strip *s);
 
-size_t dims_count(dims shape);
 strided row_major(dims shape);
 /* The offset of entry number `index`, counted in row-major order. */
 ptrdiff_t view_offset(dims shape, const strided *at, size_t index);

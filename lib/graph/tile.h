@@ -11,11 +11,6 @@
 
 enum { TILE = 64, STEPS_TO_SETTLE = 16 };
 
-INLINE double higher(double a, double b)
-{
-    return a > b ? a : b;
-}
-
 /* Returns r, where e^-x = e^-r · 2^shift. The shift is 0 unless a few such factors could underflow. */
 INLINE double split_decay(double x, double *shift)
 {

@@ -35,11 +35,6 @@ void factors_set_log2(factors *f, size_t j, double log2_size, double sign)
     f->mantissa[j] = copysign(fabs(log2_size) < 0x1p53 ? exp2(log2_size - f->exponent[j]) : 1, sign);
 }
 
-INLINE double larger(double a, double b)
-{
-    return a > b ? a : b;
-}
-
 INLINE bool has_drifted(double largest)
 {
     return ((largest > 0) & (largest < 1 / ROWS_DRIFT)) | (largest > ROWS_DRIFT);
@@ -83,7 +78,7 @@ INLINE void add_rows(columns to, columns from, ptrdiff_t count, const double *ke
                 sum0 += weighed(y0[j * to.stride], keep[j]);
                 sum1 += weighed(y1[j * to.stride], keep[j]);
             }
-            largest[j] = larger(largest[j], larger(fabs(sum0), fabs(sum1)));
+            largest[j] = higher(largest[j], higher(fabs(sum0), fabs(sum1)));
             y0[j * to.stride] = sum0;
             y1[j * to.stride] = sum1;
         }
@@ -97,7 +92,7 @@ INLINE void add_each(columns to, columns from, ptrdiff_t count, const double *ad
     int64_t kept = 0;
 #pragma omp simd reduction(| : kept)
     for (ptrdiff_t j = 0; j < count; j++) {
-        const double old = exponent[j * to.stride], top = larger(added[j], old);
+        const double old = exponent[j * to.stride], top = higher(added[j], old);
         keep[j] = fading_power_of_two(old - top);
         take[j] *= fading_power_of_two(added[j] - top);
         exponent[j * to.stride] = top;
@@ -117,7 +112,7 @@ INLINE void add_sum(columns to, columns from, ptrdiff_t count, const double *add
     double top = old;
 #pragma omp simd reduction(max : top) simdlen(16)
     for (ptrdiff_t j = 0; j < count; j++)
-        top = larger(added[j], top);
+        top = higher(added[j], top);
     const double keep = fading_power_of_two(old - top);
 #pragma omp simd
     for (ptrdiff_t j = 0; j < count; j++)
@@ -130,7 +125,7 @@ INLINE void add_sum(columns to, columns from, ptrdiff_t count, const double *add
         for (ptrdiff_t j = 0; j < count; j++)
             sum += weighed(x[j * from.stride], take[j]);
         *y = sum + weighed(*y, keep);
-        largest = larger(largest, fabs(*y));
+        largest = higher(largest, fabs(*y));
     }
     to.block.exponent[to.first] = top;
     settle(to, 1, &largest);
@@ -197,7 +192,7 @@ VECTORISED static double exponent_range(const double *exponent, ptrdiff_t stride
 #pragma omp simd reduction(max : high) reduction(min : low) simdlen(16)
     for (ptrdiff_t j = 0; j < count; j++) {
         const double e = exponent[j * stride], unless_zero = e > -INFINITY ? e : INFINITY;
-        high = larger(e, high);
+        high = higher(e, high);
         low = unless_zero < low ? unless_zero : low;
     }
     *lowest = low;

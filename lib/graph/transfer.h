@@ -26,6 +26,11 @@ typedef struct {
     double mantissa[STRIP], exponent[STRIP];
 } factors;
 
+INLINE double higher(double a, double b)
+{
+    return a > b ? a : b;
+}
+
 /* x·by, which is 0 where `by` is, even where x is rubbish. The mask also keeps the product from being fused with
  * a sum, so that two paths that are equal and opposite cancel exactly. */
 INLINE double weighed(double x, double by)

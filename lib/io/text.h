@@ -18,12 +18,14 @@ static inline bool same_text(const char *a, const char *b)
     return a && b && strcmp(a, b) == 0;
 }
 
-/* `list` ends with NULL. */
-static inline bool is_one_of(const char *text, const char *const *list)
+/* Whether the text, which may be NULL, is one of `words`, which have spaces between them. */
+static inline bool is_word_in(const char *text, const char *words)
 {
-    while (*list && !same_text(text, *list))
-        list++;
-    return *list != NULL;
+    const size_t length = text ? strlen(text) : 0;
+    for (const char *at = words; length && !strchr(text, ' ') && (at = strstr(at, text)); at++)
+        if ((at == words || at[-1] == ' ') && (!at[length] || at[length] == ' '))
+            return true;
+    return false;
 }
 
 static inline bool starts_with(const char *text, const char *start)

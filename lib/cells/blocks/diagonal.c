@@ -63,13 +63,13 @@ static expr *lru(module m, expr *u, mixer_roles *roles)
     expr *real = op_expand(op_constant(m.graph, DIMS(PATHS), (double[]){1, 0, 0, -1}), DIMS(count, PATHS));
     expr *imaginary = op_expand(op_constant(m.graph, DIMS(PATHS), (double[]){0, 1, 1, 0}), real->shape);
     const dims column = DIMS(PATHS * count, 1);
-    const mode_filter filter = {op_linear(u, b, NULL), op_reshape(repeated(rate, PATHS), column),
-                                op_reshape(repeated(angle, PATHS), column), op_reshape(real, column),
+    const mode_filter filter = {op_linear(u, b, NULL), op_reshape(op_repeat(rate, -1, PATHS), column),
+                                op_reshape(op_repeat(angle, -1, PATHS), column), op_reshape(real, column),
                                 op_reshape(imaginary, column)};
     roles->step = op_expand(op_scalar(m.graph, 1), DIMS(expr_size(u, 0), count));
     roles->rate = op_unsqueeze(rate, 1);
     roles->angle = op_unsqueeze(angle, 1);
-    return read_out(m, op_linear(run_modes(filter, roles), repeated(c, 2), NULL), u);
+    return read_out(m, op_linear(run_modes(filter, roles), op_repeat(c, -1, 2), NULL), u);
 }
 
 static expr *block(module m, expr *x, mixer_roles *roles)

@@ -67,10 +67,10 @@ static expr *mamba2_mixer(module m, expr *u, mixer_roles *roles)
     roles->rate = op_unsqueeze(op_apply(FN_EXP, weight_of(m, "A_log", DIMS(heads))), 1);
     roles->copies = each * shared / groups;
 
-    delta = repeated(delta, each);
-    expr *rate = op_unsqueeze(repeated(op_at(roles->rate, 1, 0), each), 1);
+    delta = op_repeat(delta, -1, each);
+    expr *rate = op_unsqueeze(op_repeat(op_at(roles->rate, 1, 0), -1, each), 1);
     expr *y = run_scan((scan){delta, op_multiply(delta, x), rate, b, c}, roles);
-    y = op_add(y, op_multiply(x, repeated(weight_of(m, "D", DIMS(heads)), each)));
+    y = op_add(y, op_multiply(x, op_repeat(weight_of(m, "D", DIMS(heads)), -1, each)));
     y = op_reshape(op_multiply(y, op_apply(FN_SILU, z)), DIMS(steps, groups, channels / groups));
     y = op_reshape(op_rms_norm(y, expr_axis_bit(y, -1), set->epsilon), DIMS(steps, channels));
     return linear(m, "out_proj", scale_and_shift(m, "norm", y), m.stack->width);

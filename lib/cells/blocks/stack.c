@@ -150,13 +150,6 @@ expr *delayed(expr *x, double before)
     return op_pad(x, 0, 1, -1, PAD_CONSTANT, before);
 }
 
-expr *repeated(expr *x, size_t times)
-{
-    dims shape = x->shape;
-    shape.size[expr_axis(x, -1)] *= times;
-    return op_reshape(op_expand(op_unsqueeze(x, -1), DIMS(times)), shape);
-}
-
 expr *mix(module block, expr *x, mixer_roles *roles)
 {
     const stack_kind *kind = block.stack->kind;

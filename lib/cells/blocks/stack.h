@@ -116,8 +116,6 @@ expr *layer_norm(module m, const char *name, expr *x);
 /* Columns of x (T, any), and x a step later, with `before` in its first row. */
 expr *columns_of(expr *x, size_t first, size_t count);
 expr *delayed(expr *x, double before);
-/* Each entry along the last axis, so many times in a row. */
-expr *repeated(expr *x, size_t times);
 
 /* For their initialisers. Each adds a weight and returns its values, or NULL after a failure. */
 

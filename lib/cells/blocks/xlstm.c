@@ -35,7 +35,7 @@ static expr *mlstm(module m, expr *x, mixer_roles *roles)
     /* C and n are held over e^top. */
     expr *top = op_fading_max(i, loss, 0), *share = op_apply(FN_EXP, op_subtract(i, top));
     expr *step = op_add(loss, op_subtract(top, delayed(top, 0)));
-    const scan memory = {repeated(step, values), op_multiply(repeated(share, values), v), NULL, k, q};
+    const scan memory = {op_repeat(step, -1, values), op_multiply(op_repeat(share, -1, values), v), NULL, k, q};
     expr *norm = op_apply(FN_ABS, op_scan((scan){step, share, NULL, k, q}));
     expr *margin = op_affine(op_apply(FN_EXP, op_subtract(stabiliser(top, i, loss), top)), m.stack->settings.floor, 0);
     norm = op_add(op_maximum(norm, op_apply(FN_EXP, op_affine(top, -1, 0))), margin);

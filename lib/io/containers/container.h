@@ -6,8 +6,8 @@
 #include <jansson.h>
 #include <stdio.h>
 
-#include "io/arena.h"
 #include "io/containers/tensor.h"
+#include "io/printable.h"
 #include "io/text.h"
 
 enum {

@@ -2,7 +2,7 @@
 #ifndef IO_CONTAINERS_PICKLE_H
 #define IO_CONTAINERS_PICKLE_H
 
-#include "io/arena.h"
+#include "io/printable.h"
 
 enum { PICKLE_MAX_OPCODES = 1 << 25 };
 

@@ -6,13 +6,7 @@
 
 static expr *hard_sigmoid(const keras_use *c, expr *x)
 {
-    return op_apply_with(FN_CLIP, op_affine(x, c->version < 300 ? 0.2 : 1.0 / 6, 0.5), 0, 1);
-}
-
-static expr *hard_silu(const keras_use *c, expr *x)
-{
-    (void)c;
-    return op_multiply(x, op_apply_with(FN_CLIP, op_affine(x, 1.0 / 6, 0.5), 0, 1));
+    return op_hard_sigmoid(x, c->version < 300 ? 0.2 : 1.0 / 6, 0.5);
 }
 
 static expr *gelu(const keras_use *c, expr *x)
@@ -20,15 +14,8 @@ static expr *gelu(const keras_use *c, expr *x)
     return is_function(c->call) && flag_of(c, "approximate") ? op_gelu_tanh(x) : op_gelu(x);
 }
 
-static expr *mish(const keras_use *c, expr *x)
+static expr *softmax(expr *x)
 {
-    (void)c;
-    return op_multiply(x, op_apply(FN_TANH, op_apply(FN_SOFTPLUS, x)));
-}
-
-static expr *softmax(const keras_use *c, expr *x)
-{
-    (void)c;
     return op_softmax(x, -1);
 }
 
@@ -37,56 +24,51 @@ static expr *log_softmax(const keras_use *c, expr *x)
     return op_log_softmax(x, is_function(c->call) ? integer_at(c, setting_of(c, "axis"), 0, -1) : -1);
 }
 
-static expr *logical_not(const keras_use *c, expr *x)
-{
-    (void)c;
-    return op_not(x);
-}
-
 /* outer · f(inner · x; a, b), unless it has a function of its own */
 typedef struct {
     const char *name;
     function f;
     double a, b, inner, outer;
     const char *parameter; /* the argument that a function takes in place of a */
+    expr *(*plain)(expr *x);
     expr *(*own)(const keras_use *c, expr *x);
 } formula;
 
 // clang-format off
 static const formula FORMULAS[] = {
-    {"tanh", FN_TANH, 0, 0, 1, 1, NULL, NULL},
-    {"sigmoid", FN_SIGMOID, 0, 0, 1, 1, NULL, NULL},
-    {"relu", FN_RELU, 0, 0, 1, 1, NULL, NULL},
-    {"leaky_relu", FN_RELU, 0.2, 0, 1, 1, "negative_slope", NULL},
-    {"relu6", FN_CLIP, 0, 6, 1, 1, NULL, NULL},
-    {"hard_tanh", FN_CLIP, -1, 1, 1, 1, NULL, NULL},
-    {"elu", FN_ELU, 1, 0, 1, 1, "alpha", NULL},
-    {"selu", FN_ELU, 1.6732632423543772, 0, 1, 1.0507009873554805, NULL, NULL},
-    {"silu", FN_SILU, 0, 0, 1, 1, NULL, NULL},
-    {"swish", FN_SILU, 0, 0, 1, 1, NULL, NULL},
-    {"softplus", FN_SOFTPLUS, 0, 0, 1, 1, NULL, NULL},
-    {"log_sigmoid", FN_SOFTPLUS, 0, 0, -1, -1, NULL, NULL},
-    {"softsign", FN_SOFTSIGN, 0, 0, 1, 1, NULL, NULL},
-    {"exponential", FN_EXP, 0, 0, 1, 1, NULL, NULL},
-    {"exp", FN_EXP, 0, 0, 1, 1, NULL, NULL},
-    {"log", FN_LOG, 0, 0, 1, 1, NULL, NULL},
-    {"sin", FN_SIN, 0, 0, 1, 1, NULL, NULL},
-    {"cos", FN_COS, 0, 0, 1, 1, NULL, NULL},
-    {"abs", FN_ABS, 0, 0, 1, 1, NULL, NULL},
-    {"absolute", FN_ABS, 0, 0, 1, 1, NULL, NULL},
-    {"sqrt", FN_POWER, 0.5, 0, 1, 1, NULL, NULL},
-    {"square", FN_POWER, 2, 0, 1, 1, NULL, NULL},
-    {"negative", FN_POWER, 1, 0, 1, -1, NULL, NULL},
-    {"zeros_like", FN_CLIP, 0, 0, 1, 1, NULL, NULL},
-    {"ones_like", FN_CLIP, 1, 1, 1, 1, NULL, NULL},
+    {"tanh", FN_TANH, 0, 0, 1, 1, .parameter = NULL},
+    {"sigmoid", FN_SIGMOID, 0, 0, 1, 1, .parameter = NULL},
+    {"relu", FN_RELU, 0, 0, 1, 1, .parameter = NULL},
+    {"leaky_relu", FN_RELU, 0.2, 0, 1, 1, .parameter = "negative_slope"},
+    {"relu6", FN_CLIP, 0, 6, 1, 1, .parameter = NULL},
+    {"hard_tanh", FN_CLIP, -1, 1, 1, 1, .parameter = NULL},
+    {"elu", FN_ELU, 1, 0, 1, 1, .parameter = "alpha"},
+    {"selu", FN_ELU, 1.6732632423543772, 0, 1, 1.0507009873554805, .parameter = NULL},
+    {"silu", FN_SILU, 0, 0, 1, 1, .parameter = NULL},
+    {"swish", FN_SILU, 0, 0, 1, 1, .parameter = NULL},
+    {"softplus", FN_SOFTPLUS, 0, 0, 1, 1, .parameter = NULL},
+    {"log_sigmoid", FN_SOFTPLUS, 0, 0, -1, -1, .parameter = NULL},
+    {"softsign", FN_SOFTSIGN, 0, 0, 1, 1, .parameter = NULL},
+    {"exponential", FN_EXP, 0, 0, 1, 1, .parameter = NULL},
+    {"exp", FN_EXP, 0, 0, 1, 1, .parameter = NULL},
+    {"log", FN_LOG, 0, 0, 1, 1, .parameter = NULL},
+    {"sin", FN_SIN, 0, 0, 1, 1, .parameter = NULL},
+    {"cos", FN_COS, 0, 0, 1, 1, .parameter = NULL},
+    {"abs", FN_ABS, 0, 0, 1, 1, .parameter = NULL},
+    {"absolute", FN_ABS, 0, 0, 1, 1, .parameter = NULL},
+    {"sqrt", FN_POWER, 0.5, 0, 1, 1, .parameter = NULL},
+    {"square", FN_POWER, 2, 0, 1, 1, .parameter = NULL},
+    {"negative", FN_POWER, 1, 0, 1, -1, .parameter = NULL},
+    {"zeros_like", FN_CLIP, 0, 0, 1, 1, .parameter = NULL},
+    {"ones_like", FN_CLIP, 1, 1, 1, 1, .parameter = NULL},
     {"hard_sigmoid", .own = hard_sigmoid},
-    {"hard_silu", .own = hard_silu},
-    {"hard_swish", .own = hard_silu},
+    {"hard_silu", .plain = op_hard_swish},
+    {"hard_swish", .plain = op_hard_swish},
     {"gelu", .own = gelu},
-    {"mish", .own = mish},
-    {"softmax", .own = softmax},
+    {"mish", .plain = op_mish},
+    {"softmax", .plain = softmax},
     {"log_softmax", .own = log_softmax},
-    {"logical_not", .own = logical_not},
+    {"logical_not", .plain = op_not},
 };
 // clang-format on
 
@@ -108,14 +90,11 @@ bool is_activation_function(const char *kind)
     return formula_named(kind) != NULL;
 }
 
-static expr *scaled(expr *x, double scale)
-{
-    return scale == 1 ? x : op_affine(x, scale, 0);
-}
-
 static expr *apply(const keras_use *c, const formula *row, expr *x, double a)
 {
-    return row->own ? row->own(c, x) : scaled(op_apply_with(row->f, scaled(x, row->inner), a, row->b), row->outer);
+    if (row->plain || row->own)
+        return row->plain ? row->plain(x) : row->own(c, x);
+    return op_affine(op_apply_with(row->f, op_affine(x, row->inner, 0), a, row->b), row->outer, 0);
 }
 
 /* A function of the user's own is an object, and so is one of Keras's in some versions. */
@@ -172,8 +151,7 @@ expr *keras_function(keras_use *c)
     json_t *named = c->call->named;
     for (void *at = json_object_iter(named); at; at = json_object_iter_next(named, at))
         if (keras_is_given(json_object_iter_value(at)) && !same_text(json_object_iter_key(at), row->parameter) &&
-            !is_one_of(json_object_iter_key(at),
-                       (const char *[]){"name", "approximate", "axis", "dtype", "alpha", NULL}))
+            !is_word_in(json_object_iter_key(at), "name approximate axis dtype alpha"))
             return keras_refuse(c, "a further argument");
     return apply(c, row, c->in.x,
                  row->parameter ? real_setting(c, row->parameter, real_setting(c, "alpha", row->a)) : row->a);

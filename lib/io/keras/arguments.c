@@ -92,7 +92,7 @@ expr *mask_of(const keras_use *c, const char *key, keras_value value)
     const json_t *given = json_object_get(c->call->named, key);
     if (json_is_array(given))
         given = json_array_get(given, 0);
-    return keras_is_given(given) ? op_not(op_not(value_of(c, given).x)) : value.mask;
+    return keras_is_given(given) ? op_nonzero(value_of(c, given).x) : value.mask;
 }
 
 expr *variable_in(const keras_use *c, const keras_layer *layer, size_t index)

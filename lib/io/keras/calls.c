@@ -34,8 +34,7 @@ static bool goes_on(reading *in, size_t depth)
 
 json_t *keras_plain(const json_t *value)
 {
-    static const char *const WRAPPERS[] = {"__tuple__", "__numpy__", "__tensor__", "__keras_tensor__", NULL};
-    if (!is_one_of(keras_text(value, "class_name"), WRAPPERS))
+    if (!is_word_in(keras_text(value, "class_name"), "__tuple__ __numpy__ __tensor__ __keras_tensor__"))
         return (json_t *)value;
     json_t *config = json_object_get(value, json_object_get(value, "items") ? "items" : "config");
     if (!json_is_object(config))
@@ -184,7 +183,7 @@ static json_t *call_layer(reading *in, const keras_layer *layer, json_t *argumen
     if (same_text(layer->class, "TimeDistributed") && layer->children.count)
         return call_each_step(in, layer, arguments, named);
     const char *kind = layer->class;
-    if (is_one_of(kind, (const char *[]){"TFOpLambda", "SlicingOpLambda", NULL}))
+    if (is_word_in(kind, "TFOpLambda SlicingOpLambda"))
         kind = arena_print(in->search->memory, "tf.%.200s", last_component(keras_text(layer->config, "function"), '.'));
     return add_call(in, (keras_call){kind, layer, arguments, named, .port = SIZE_MAX});
 }

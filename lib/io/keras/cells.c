@@ -77,8 +77,7 @@ static const char *layer_name(survey *search, const char *path)
     name = "";
     for (size_t length; *path; path += length + (path[length] == '/')) {
         const char *component = arena_print(search->memory, "%.*s", (int)(length = strcspn(path, "/")), path);
-        bool added =
-            is_one_of(component, (const char *[]){"layers", "model_weights", "_layer_checkpoint_dependencies", NULL});
+        bool added = is_word_in(component, "layers model_weights _layer_checkpoint_dependencies");
         if (!added && !(*name && (strstr(component, "_cell") || strstr(name, component))))
             name = arena_print(search->memory, "%s%s%s", name, *name ? "/" : "", component);
     }

@@ -53,7 +53,7 @@ static expr *apply_kind(keras_use *c)
     if (!c->in.x)
         return graph_fail(c->graph, VG_BAD_DATA, "it is called with no tensor");
     const bool keeps = kind->masks == KEEPS_MASK || (kind->masks == KEEPS_MASK_IN_3 && c->version >= 300);
-    const bool shares_row = is_kind(c->call, " Softmax tf.softmax tf.identity ") && is_function(c->call);
+    const bool shares_row = is_kind(c->call, "Softmax tf.softmax tf.identity") && is_function(c->call);
     c->out->mask = keeps && !shares_row ? c->in.mask : NULL;
     c->out->hidden = kind->lower == keras_activation || kind->lower == keras_softmax ? c->in.hidden : NULL;
     c->out->time_axis = SAME_AXIS;

@@ -49,8 +49,8 @@ bool keras_is_cell(const keras_layer *layer);
 bool keras_is_rnn(const keras_layer *layer);
 
 /* Kinds of call that are no layer: (x, mask), and the end of TimeDistributed (its layer's output, its own input). */
-#define KERAS_SET_MASK "set mask"
-#define KERAS_UNFOLD "unfold"
+#define KERAS_SET_MASK "(mask)"
+#define KERAS_UNFOLD "(unfold)"
 
 /* Every number that was read from a file is a JSON real. So a JSON integer can stand for a tensor: it is
  * KERAS_MAX_OUTPUTS times the index of the call that makes it, plus the number of the output. */

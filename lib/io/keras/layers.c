@@ -19,21 +19,19 @@ int keras_version(const container *file)
 json_t *keras_model_layers(const keras_layer *layer)
 {
     json_t *layers = json_is_array(layer->config) ? layer->config : json_object_get(layer->config, "layers");
-    return json_is_array(layers) && is_one_of(layer->class, (const char *[]){"Sequential", "Functional", "Model", NULL})
-               ? layers
-               : NULL;
+    return json_is_array(layers) && is_word_in(layer->class, "Sequential Functional Model") ? layers : NULL;
 }
 
 bool keras_is_cell(const keras_layer *layer)
 {
-    return is_one_of(layer->class, (const char *[]){"SimpleRNNCell", "LSTMCell", "GRUCell", NULL});
+    return is_word_in(layer->class, "SimpleRNNCell LSTMCell GRUCell");
 }
 
 /* Subclasses of RNN, such as ConvLSTM2D, inherit its settings. */
 bool keras_is_rnn(const keras_layer *layer)
 {
-    return !layer->is_cell && (json_object_get(layer->config, "go_backwards") ||
-                               is_one_of(layer->class, (const char *[]){"SimpleRNN", "LSTM", "GRU", NULL}));
+    return !layer->is_cell &&
+           (json_object_get(layer->config, "go_backwards") || is_word_in(layer->class, "SimpleRNN LSTM GRU"));
 }
 
 /* Keras 2.13 and 2.14 saved a model's layers from this list, where each layer that has weights stands twice. */
@@ -190,8 +188,7 @@ static void add_children(reading *in, keras_layer *layer)
         add_child(in, layer, json_object_get(layer->config, "layer"), "layer", false);
     else if (keras_is_rnn(layer))
         add_child(in, layer, same_text(layer->class, "RNN") ? cell : layer->entry, "cell", true);
-    else if (is_one_of(layer->class,
-                       (const char *[]){"MultiHeadAttention", "GroupQueryAttention", "GroupedQueryAttention", NULL}))
+    else if (is_word_in(layer->class, "MultiHeadAttention GroupQueryAttention GroupedQueryAttention"))
         add_projections(in, layer);
 }
 

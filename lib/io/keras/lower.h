@@ -71,11 +71,6 @@ expr *keras_refuse(const keras_use *c, const char *what);
 /* Fails unless x has this rank. */
 bool require_rank(const keras_use *c, expr *x, size_t rank);
 
-static inline expr *op_not(expr *x)
-{
-    return op_pair(PAIR_EQUAL, x, op_scalar(x->graph, 0));
-}
-
 /* Either may be NULL. */
 static inline expr *both_masks(expr *mask, expr *other)
 {
@@ -85,7 +80,7 @@ static inline expr *both_masks(expr *mask, expr *other)
 /* Whether any entry is true along the axes, which go. */
 static inline expr *op_any(expr *x, unsigned axes)
 {
-    return op_not(op_not(op_squeeze(op_sum(op_not(op_not(x)), axes), axes)));
+    return op_nonzero(op_squeeze(op_sum(op_nonzero(x), axes), axes));
 }
 
 /* Each returns its first output. */
@@ -126,15 +121,18 @@ typedef enum {
 } mask_rule;
 
 typedef struct {
-    const char *names; /* each between spaces */
+    const char *names; /* with spaces between */
     keras_lowerer *lower;
     mask_rule masks; /* of the layers among them; a function drops it */
 } keras_kind;
 
 /* NULL for a kind that is not supported. */
 const keras_kind *keras_kind_of(const keras_call *call);
-/* Whether the call is of one of these kinds, which stand between spaces. */
-bool is_kind(const keras_call *call, const char *names);
+/* Whether the call is of one of these kinds, which have spaces between them. */
+static inline bool is_kind(const keras_call *call, const char *names)
+{
+    return is_word_in(call->kind, names);
+}
 /* A function of keras.ops or of TensorFlow, which may have the name of a layer. */
 bool is_function(const keras_call *call);
 

@@ -34,23 +34,23 @@ static operands operands_of(keras_use *c, bool are_listed)
 
 static expr *combine(const keras_call *call, expr *a, expr *b)
 {
-    if (is_kind(call, " Subtract tf.subtract "))
+    if (is_kind(call, "Subtract tf.subtract"))
         return op_subtract(a, b);
-    if (is_kind(call, " Multiply tf.multiply "))
+    if (is_kind(call, "Multiply tf.multiply"))
         return op_multiply(a, b);
-    if (is_kind(call, " Divide TrueDivide tf.divide tf.truediv "))
+    if (is_kind(call, "Divide TrueDivide tf.divide tf.truediv"))
         return op_divide(a, b);
-    if (is_kind(call, " Power tf.pow "))
+    if (is_kind(call, "Power tf.pow"))
         return op_power(a, b);
-    if (is_kind(call, " Maximum tf.maximum "))
+    if (is_kind(call, "Maximum tf.maximum"))
         return op_maximum(a, b);
-    return is_kind(call, " Minimum tf.minimum ") ? op_minimum(a, b) : op_add(a, b);
+    return is_kind(call, "Minimum tf.minimum") ? op_minimum(a, b) : op_add(a, b);
 }
 
 static expr *merged_mask(const keras_use *c, expr *a, expr *b)
 {
     if (c->version >= NEWER_MASKS)
-        return a && b ? op_not(op_not(op_add(a, b))) : NULL;
+        return a && b ? op_nonzero(op_add(a, b)) : NULL;
     return c->version < 300 ? both_masks(a, b) : NULL;
 }
 
@@ -63,9 +63,9 @@ static expr *unless_masked(keras_value value, expr *otherwise)
 static expr *merge_pair(const keras_use *c, keras_value a, keras_value b)
 {
     const bool leaves_out = c->version >= NEWER_MASKS && !is_function(c->call);
-    if (leaves_out && is_kind(c->call, " Multiply "))
+    if (leaves_out && is_kind(c->call, "Multiply"))
         return op_multiply(unless_masked(a, op_scalar(c->graph, 1)), unless_masked(b, op_scalar(c->graph, 1)));
-    if (leaves_out && is_kind(c->call, " Maximum Minimum ")) {
+    if (leaves_out && is_kind(c->call, "Maximum Minimum")) {
         b.x = unless_masked(b, a.x);
         a.x = unless_masked(a, b.x);
     }
@@ -86,9 +86,9 @@ expr *keras_merge(keras_use *c)
         y.mask = is_layer ? merged_mask(c, y.mask, all.items[i].mask) : NULL;
     }
     c->out->mask = y.mask;
-    if (is_kind(c->call, " Multiply ") && c->version >= NEWER_MASKS)
+    if (is_kind(c->call, "Multiply") && c->version >= NEWER_MASKS)
         return unless_masked(y, op_scalar(c->graph, 0));
-    return is_kind(c->call, " Average ") ? op_affine(y.x, 1 / (double)all.count, 0) : y.x;
+    return is_kind(c->call, "Average") ? op_affine(y.x, 1 / (double)all.count, 0) : y.x;
 }
 
 /* The masks are spread over the features and joined as the tensors are. Then all, or any, of a step's must be true. */
@@ -110,7 +110,7 @@ static expr *joined_mask(const keras_use *c, operands all, expr **parts, int64_t
 expr *keras_concatenate(keras_use *c)
 {
     const operands all = operands_of(c, true);
-    const bool stacks = is_kind(c->call, " Stack tf.stack ");
+    const bool stacks = is_kind(c->call, "Stack tf.stack");
     const int64_t axis = integer_at(c, setting_of(c, "axis"), 0, is_function(c->call) ? 0 : -1);
     expr **parts = graph_allocate(c->graph, all.count, sizeof(expr *));
     if (!parts)
@@ -135,13 +135,13 @@ expr *keras_compare(keras_use *c)
 {
     const operands pair = operands_of(c, false);
     expr *a = pair.items[0].x, *b = pair.items[pair.count - 1].x;
-    if (is_kind(c->call, " Equal tf.equal tf.eq "))
+    if (is_kind(c->call, "Equal tf.equal tf.eq"))
         return are_equal(c, a, b);
-    if (is_kind(c->call, " NotEqual tf.not_equal tf.ne "))
+    if (is_kind(c->call, "NotEqual tf.not_equal tf.ne"))
         return op_not(are_equal(c, a, b));
-    if (is_kind(c->call, " LogicalAnd tf.logical_and "))
-        return op_not(op_not(op_multiply(a, b)));
-    if (is_kind(c->call, " LogicalOr tf.logical_or "))
+    if (is_kind(c->call, "LogicalAnd tf.logical_and"))
+        return op_nonzero(op_multiply(a, b));
+    if (is_kind(c->call, "LogicalOr tf.logical_or"))
         return op_not(op_multiply(op_not(a), op_not(b)));
     const pairing kind = strstr(c->call->kind, "qual") ? PAIR_LESS_OR_EQUAL : PAIR_LESS;
     return strstr(c->call->kind, "reater") ? op_pair(kind, b, a) : op_pair(kind, a, b);
@@ -154,15 +154,15 @@ expr *keras_where(keras_use *c)
 
 static expr *reduce(const keras_call *call, expr *x, unsigned axes)
 {
-    if (is_kind(call, " Sum tf.reduce_sum "))
+    if (is_kind(call, "Sum tf.reduce_sum"))
         return op_sum(x, axes);
-    if (is_kind(call, " Mean tf.reduce_mean "))
+    if (is_kind(call, "Mean tf.reduce_mean"))
         return op_mean(x, axes);
-    if (is_kind(call, " Any tf.reduce_any "))
-        return op_not(op_not(op_sum(op_not(op_not(x)), axes)));
-    if (is_kind(call, " All tf.reduce_all "))
+    if (is_kind(call, "Any tf.reduce_any"))
+        return op_nonzero(op_sum(op_nonzero(x), axes));
+    if (is_kind(call, "All tf.reduce_all"))
         return op_not(op_sum(op_not(x), axes));
-    return is_kind(call, " Max tf.reduce_max ") ? op_max(x, axes) : op_min(x, axes);
+    return is_kind(call, "Max tf.reduce_max") ? op_max(x, axes) : op_min(x, axes);
 }
 
 expr *keras_reduce(keras_use *c)
@@ -188,6 +188,6 @@ expr *keras_masking(keras_use *c)
 
 expr *keras_set_mask(keras_use *c)
 {
-    c->out->mask = op_not(op_not(value_of(c, json_array_get(c->call->arguments, 1)).x));
+    c->out->mask = op_nonzero(value_of(c, json_array_get(c->call->arguments, 1)).x);
     return c->in.x;
 }

@@ -52,12 +52,8 @@ expr *keras_group_norm(keras_use *c)
     const int64_t axis = integer_at(c, setting_of(c, "axis"), 0, -1),
                   given = integer_at(c, setting_of(c, "groups"), 0, -1);
     expr *x = op_move_axis(c->in.x, axis, 1);
-    const size_t batch = expr_size(x, 0), groups = given > 0 ? (size_t)given : expr_size(x, 1);
-    if (!x->count || expr_size(x, 1) % groups)
-        return graph_fail(c->graph, VG_BAD_DATA, "its groups do not divide its channels");
-    expr *y = op_reshape(x, DIMS(batch, groups, x->count / batch / groups));
-    y = op_standardise(y, expr_axis_bit(y, -1), real_setting(c, "epsilon", 1e-3));
-    return with_gamma_and_beta(c, op_move_axis(op_reshape(y, x->shape), 1, axis));
+    expr *y = op_standardise_groups(x, given > 0 ? (size_t)given : expr_size(x, 1), real_setting(c, "epsilon", 1e-3));
+    return with_gamma_and_beta(c, op_move_axis(y, 1, axis));
 }
 
 expr *unit_length(expr *x, unsigned axes, double least)

@@ -1,7 +1,7 @@
 /* Keras's recurrent layers, as its configuration describes them. */
 #include "io/keras/keras.h"
 
-static const char *const STANDARD_LAYERS[] = {"SimpleRNN", "LSTM", "GRU", "CuDNNLSTM", "CuDNNGRU", NULL};
+static const char STANDARD_LAYERS[] = "SimpleRNN LSTM GRU CuDNNLSTM CuDNNGRU";
 
 /* One recurrent layer being read. */
 typedef struct {
@@ -33,7 +33,7 @@ static void add_cell(const reading *in, const keras_layer *cell, size_t level, b
 {
     const json_t *config = cell->config;
     const char *class = cell->class;
-    if (!is_one_of(class, STANDARD_LAYERS) && !keras_is_cell(cell))
+    if (!is_word_in(class, STANDARD_LAYERS) && !keras_is_cell(cell))
         REFUSE(in->search, in->plan, VG_UNSUPPORTED,
                "the class %s is not supported; give its Jacobians with --jacobians", class);
     tensor stored[3];
@@ -177,7 +177,7 @@ static void add_head(survey *search, const keras_program *program, const json_t 
 {
     const keras_layer *maps[MAX_NESTING], *dense;
     const keras_call *call = keras_maker(program, output);
-    const bool is_activated = call && is_one_of(call->kind, (const char *[]){"Activation", "Softmax", NULL});
+    const bool is_activated = call && is_word_in(call->kind, "Activation Softmax");
     size_t count = 0;
     for (call = is_activated ? keras_source(program, call) : call;
          count < MAX_NESTING && (dense = dense_of(program, &call));) {

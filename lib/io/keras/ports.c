@@ -2,8 +2,8 @@
 #include "io/keras/lower.h"
 
 /* Kinds that leave the steps as they are. */
-static const char STEPWISE[] = " Masking Embedding Dense Normalization Rescaling BatchNormalization LayerNormalization "
-                               "Activation ReLU Add Concatenate " KERAS_UNFOLD " TimeDistributed ";
+static const char STEPWISE[] = "Masking Embedding Dense Normalization Rescaling BatchNormalization LayerNormalization "
+                               "Activation ReLU Add Concatenate TimeDistributed " KERAS_UNFOLD;
 
 static const json_t *first_tensor(const keras_call *call)
 {
@@ -73,7 +73,7 @@ static port input_port(const keras_call *call)
 
 bool keras_makes_mask(const keras_call *call)
 {
-    return is_kind(call, " Masking ") || keras_flag(call->layer->config, "mask_zero", false) ||
+    return is_kind(call, "Masking") || keras_flag(call->layer->config, "mask_zero", false) ||
            json_is_integer(json_object_get(call->named, "mask"));
 }
 
@@ -120,7 +120,7 @@ static bool takes_any_length(const keras_program *program)
         const keras_call *call = &program->calls.items[i];
         stateful |= keras_flag(call->layer->config, "stateful", false);
         looks_across |=
-            (has_windows(call) && !call->folded) || is_kind(call, " Bidirectional ") || strstr(call->kind, "Attention");
+            (has_windows(call) && !call->folded) || is_kind(call, "Bidirectional") || strstr(call->kind, "Attention");
     }
     return stateful && !looks_across;
 }
@@ -143,7 +143,7 @@ static void place_part(survey *search, const keras_program *program, const keras
     vg_part *part = &call->plan->part;
     const keras_call *source = keras_source(program, call);
     call->plan->port = call->port;
-    if (source && is_kind(source, " Embedding ") && input->embedding && source->layer->variables[0] &&
+    if (source && is_kind(source, "Embedding") && input->embedding && source->layer->variables[0] &&
         input->embedding == source->layer->variables[0]->name) {
         part->front_end.embedding = input->embedding;
         part->front_end.embedding_recorded = true;
@@ -161,8 +161,8 @@ static void place_part(survey *search, const keras_program *program, const keras
 static void learn_from(const keras_program *program, const keras_call *call, port *input)
 {
     const tensor *table = call->layer->variables[0];
-    if (is_kind(call, " Embedding ") && table && !input->embedding &&
-        follows_input(program, call, " Reshape Flatten Masking Cast tf.cast TimeDistributed "))
+    if (is_kind(call, "Embedding") && table && !input->embedding &&
+        follows_input(program, call, "Reshape Flatten Masking Cast tf.cast TimeDistributed"))
         input->embedding = table->name;
     input->masks |= keras_makes_mask(call);
     find_time_axis(program, call, input);
@@ -180,7 +180,7 @@ static void add_inputs(survey *search, keras_program *program, whole *model)
         call->port = maker ? maker->port : SIZE_MAX;
         if (call->port < model->inputs.count)
             learn_from(program, call, &model->inputs.items[call->port]);
-        if (!is_kind(call, " " KERAS_SET_MASK " " KERAS_UNFOLD " "))
+        if (!is_kind(call, KERAS_SET_MASK " " KERAS_UNFOLD))
             whole_count_layer(search->memory, model, call->kind, !keras_kind_of(call));
     }
     const bool any_length = takes_any_length(program);

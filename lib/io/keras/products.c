@@ -27,7 +27,7 @@ expr *keras_embedding(keras_use *c)
     if (!require_rank(c, table, 2))
         return table;
     if (flag_of(c, "mask_zero"))
-        c->out->mask = op_not(op_not(c->in.x));
+        c->out->mask = op_nonzero(c->in.x);
     c->out->time_axis = c->in.time_axis;
     const size_t input = c->call->port;
     const bool is_fed = input != SIZE_MAX && c->l->inputs[input].value == c->l->fed_value &&
@@ -99,7 +99,7 @@ expr *keras_attention(keras_use *c)
     if (!require_rank(c, value.x, query.x->shape.rank))
         return query.x;
     expr *scores;
-    if (is_kind(c->call, " Attention ")) {
+    if (is_kind(c->call, "Attention")) {
         scores = op_scale_shift(op_matmul(query.x, op_move_axis(key, -1, -2)), variable_of(c, 0), NULL);
     } else {
         expr *terms = op_apply(FN_TANH, op_add(op_unsqueeze(query.x, -2), op_unsqueeze(key, -3)));
@@ -125,11 +125,7 @@ static expr *project(const keras_use *c, size_t projection, expr *x, size_t head
                  width = expr_size(kernel, 2);
     expr *y = op_matmul(x, op_reshape(kernel, DIMS(expr_size(kernel, 0), own * width)));
     y = op_scale_shift(op_reshape(y, DIMS(batch, steps, own, width)), NULL, variable_in(c, dense, 1));
-    if (heads && heads != own) {
-        y = op_expand(op_unsqueeze(y, 3), DIMS(batch, steps, own, heads / own, width));
-        y = op_reshape(y, DIMS(batch, steps, heads, width));
-    }
-    return op_move_axis(y, 2, 1);
+    return op_move_axis(heads > own ? op_repeat(y, 2, heads / own) : y, 2, 1);
 }
 
 /* (batch, heads, steps, width) through a kernel (heads, width, outputs...) */
@@ -177,10 +173,10 @@ expr *keras_multi_head_attention(keras_use *c)
                             along(both_masks(mask_of(c, "value_mask", value), mask_of(c, "key_mask", key)), -2));
     mask = both_masks(along(mask, 1), causal_mask(c, scores));
     if (given_mask) {
-        expr *own = op_not(op_not(value_of(c, given_mask).x));
+        expr *own = op_nonzero(value_of(c, given_mask).x);
         mask = both_masks(mask, own->shape.rank == 3 ? along(own, 1) : own);
     }
-    if (c->version >= 308 && is_kind(c->call, " MultiHeadAttention ")) {
+    if (c->version >= 308 && is_kind(c->call, "MultiHeadAttention")) {
         strip_masks(c, argument_of(c, 0, "query"));
         strip_masks(c, argument_of(c, 1, "value"));
         strip_masks(c, given_key);

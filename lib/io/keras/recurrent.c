@@ -64,7 +64,7 @@ static void put_out_state(const running *r, const vg_layer_spec *spec, expr *las
 static expr *shown_steps(const running *r, bool backward)
 {
     expr *taken = op_cumulative_sum(backward ? op_flip(r->mask, 1) : r->mask, 1);
-    return op_not(op_not(backward ? op_flip(taken, 1) : taken));
+    return op_nonzero(backward ? op_flip(taken, 1) : taken);
 }
 
 /* The h of the top cell at each step, in the order of x. */

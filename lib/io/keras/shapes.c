@@ -20,7 +20,7 @@ expr *keras_cast(keras_use *c)
         return c->in.x;
     if (type && strstr(type, "int"))
         return op_apply(FN_TRUNCATE, c->in.x);
-    return same_text(type, "bool") ? op_not(op_not(c->in.x)) : keras_refuse(c, "its type");
+    return same_text(type, "bool") ? op_nonzero(c->in.x) : keras_refuse(c, "its type");
 }
 
 expr *keras_flatten(keras_use *c)
@@ -55,7 +55,7 @@ static dims read_shape(const keras_use *c, dims shape, const json_t *list, size_
 expr *keras_reshape(keras_use *c)
 {
     expr *x = c->in.x;
-    if (is_kind(c->call, " BroadcastTo "))
+    if (is_kind(c->call, "BroadcastTo"))
         return op_expand(x, read_shape(c, (dims){0}, setting_of(c, "shape"), 1));
     const json_t *target = setting_of(c, setting_of(c, "newshape") ? "newshape" : "shape");
     const dims shape = is_function(c->call)
@@ -112,26 +112,14 @@ expr *keras_squeeze(keras_use *c)
     return op_squeeze(c->in.x, axes);
 }
 
-/* One end of a Python slice, held within [lowest, highest]. */
-static int64_t slice_end(const keras_use *c, const json_t *end, int64_t length, int64_t step, int64_t otherwise)
-{
-    if (!keras_is_given(end))
-        return otherwise;
-    const int64_t given = integer_of(c, end), index = given < 0 ? given + length : given;
-    const int64_t lowest = step < 0 ? -1 : 0, highest = length + lowest;
-    return index < lowest ? lowest : index > highest ? highest : index;
-}
-
 static expr *slice(const keras_use *c, expr *x, int axis, const json_t *range)
 {
     const json_t *ends = json_object_get(range, "config") ? json_object_get(range, "config") : range;
-    const int64_t length = (int64_t)expr_size(x, axis), step = integer_at(c, json_object_get(ends, "step"), 0, 1);
+    const int64_t step = integer_at(c, json_object_get(ends, "step"), 0, 1), far = step > 0 ? INT32_MAX : -INT32_MAX;
     if (!step || !json_object_get(ends, "start"))
         return keras_refuse(c, "its kind of index");
-    const int64_t start = slice_end(c, json_object_get(ends, "start"), length, step, step > 0 ? 0 : length - 1);
-    const int64_t stop = slice_end(c, json_object_get(ends, "stop"), length, step, step > 0 ? length : -1);
-    const int64_t count = (stop - start + step - (step > 0 ? 1 : -1)) / step;
-    return count > 0 ? op_slice(x, axis, (size_t)start, (size_t)count, step) : op_slice(x, axis, 0, 0, 1);
+    return op_slice_between(x, axis, integer_at(c, json_object_get(ends, "start"), 0, -far),
+                            integer_at(c, json_object_get(ends, "stop"), 0, far), step);
 }
 
 static bool is_ellipsis(const json_t *item)
@@ -173,7 +161,7 @@ expr *keras_index(keras_use *c)
 /* Into equal pieces, or at given places. TensorFlow gives the pieces' sizes in place of those. */
 expr *keras_split(keras_use *c)
 {
-    const bool by_sizes = is_kind(c->call, " tf.split ");
+    const bool by_sizes = is_kind(c->call, "tf.split");
     const json_t *cuts = setting_of(c, by_sizes ? "num_or_size_splits" : "indices_or_sections");
     const int64_t axis = integer_at(c, setting_of(c, "axis"), 0, 0), length = (int64_t)expr_size(c->in.x, axis);
     const int64_t count = json_is_array(cuts) ? (int64_t)json_array_size(cuts) + !by_sizes : integer_of(c, cuts);

@@ -125,7 +125,7 @@ expr *keras_pooling(keras_use *c)
 expr *keras_global_pooling(keras_use *c)
 {
     expr *x = channels_first(c), *y;
-    expr *mask = is_kind(c->call, " GlobalAveragePooling1D ") ? mask_of(c, "mask", c->in) : NULL;
+    expr *mask = is_kind(c->call, "GlobalAveragePooling1D") ? mask_of(c, "mask", c->in) : NULL;
     const unsigned positions = ((1U << axis_count(c)) - 1) << 2;
     if (mask) {
         mask = op_unsqueeze(mask, 1);
@@ -165,13 +165,7 @@ expr *keras_upsampling(keras_use *c)
     if (setting_of(c, "interpolation") && !has_setting(c, "interpolation", "nearest"))
         return keras_refuse(c, "its interpolation");
     expr *x = channels_first(c);
-    for (size_t axis = 2; axis < axis_count(c) + 2 && !graph_status(c->graph, NULL); axis++) {
-        dims shape = x->shape;
-        expr *spread = op_unsqueeze(x, (int64_t)axis + 1);
-        dims repeated = spread->shape;
-        repeated.size[axis + 1] = positive_at(c, "size", axis - 2, 0);
-        shape.size[axis] *= repeated.size[axis + 1];
-        x = op_reshape(op_expand(spread, repeated), shape);
-    }
+    for (size_t axis = 0; axis < axis_count(c); axis++)
+        x = op_repeat(x, (int64_t)axis + 2, positive_at(c, "size", axis, 0));
     return as_given(c, x);
 }

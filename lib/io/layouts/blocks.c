@@ -8,9 +8,6 @@
 
 enum { MOST_WEIGHTS = 32 * VG_MAX_LAYERS };
 
-static const char *const EMBEDDINGS[] = {"embeddings.weight", "embedding.weight", NULL};
-static const char *const HEADS[] = {"lm_head.weight", "head.weight", NULL};
-
 static const tensor *find_within(const container *file, const char *prefix, const char *name)
 {
     char whole[2 * WEIGHT_NAME];
@@ -54,7 +51,7 @@ static vg_status read_weights(const container *file, stack *s, vg_error *error)
     for (const tensor *view = file->tensors.items; !status && view < file->tensors.items + file->tensors.count;
          view++) {
         const char *name = starts_with(view->name, s->origin) ? view->name + strlen(s->origin) : NULL;
-        if (name && (s->is_bare || !(is_one_of(name, EMBEDDINGS) || is_one_of(name, HEADS))))
+        if (name && (s->is_bare || !is_word_in(name, "embeddings.weight embedding.weight lm_head.weight head.weight")))
             status = read_weight(view, s, error);
     }
     return status;
@@ -62,10 +59,10 @@ static vg_status read_weights(const container *file, stack *s, vg_error *error)
 
 const tensor *stack_embedding(const container *file, const stack *s)
 {
-    const tensor *found = NULL;
-    for (const char *const *name = EMBEDDINGS; !s->is_bare && !found && *name; name++)
-        found = find_within(file, s->origin, *name);
-    return found;
+    if (s->is_bare)
+        return NULL;
+    const tensor *found = find_within(file, s->origin, "embeddings.weight");
+    return found ? found : find_within(file, s->origin, "embedding.weight");
 }
 
 static const char *marker_of(const stack_kind *kind, size_t layer, char name[WEIGHT_NAME])

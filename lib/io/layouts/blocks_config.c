@@ -24,7 +24,7 @@ static const char *const FIXED[][2] = {{"hidden_act", "\"silu\""},    {"hidden_a
                                        {"weight_mode", "\"single\""}, {"rms_norm", "true"},
                                        {"add_out_norm", "true"},      {"add_post_blocks_norm", "true"}};
 
-static const char *const DEPTHS[] = {"num_hidden_layers", "num_blocks", "n_layer", NULL};
+static const char DEPTHS[] = "num_hidden_layers num_blocks n_layer";
 
 const stack_kind *configured_kind(const container *file)
 {
@@ -37,9 +37,7 @@ const stack_kind *configured_kind(const container *file)
 
 static bool is_harmless(const char *key)
 {
-    char word[WEIGHT_NAME];
-    snprintf(word, sizeof word, " %s ", key);
-    return strstr(HARMLESS, word) || ends_with(key, "_token_id") || *key == '_';
+    return is_word_in(key, HARMLESS) || ends_with(key, "_token_id") || *key == '_';
 }
 
 static bool is_empty(const json_t *value)
@@ -93,11 +91,12 @@ static bool take_setting(const container *file, stack *s, const char *key, const
         return take_number(value, &set->floor);
     if (s->kind == &XLSTM && same_text(key, "gate_soft_cap"))
         return take_number(value, &set->gate_cap) || json_is_null(value);
-    if (same_text(key, "use_bias") || same_text(key, "use_conv_bias"))
+    if (is_word_in(key, "use_bias use_conv_bias"))
         return says_whether_present(value, file, s, same_text(key, "use_bias") ? "out_proj.bias" : "conv1d.bias");
-    if (is_one_of(key, DEPTHS))
+    if (is_word_in(key, DEPTHS))
         return s->is_bare || json_size(value) == s->layers ||
-               (!same_text(key, *DEPTHS) && json_size(json_object_get(file->config, *DEPTHS)) == s->layers);
+               (!same_text(key, "num_hidden_layers") &&
+                json_size(json_object_get(file->config, "num_hidden_layers")) == s->layers);
     bool is_fixed = false;
     for (size_t i = 0; i < COUNT_OF(FIXED); i++) {
         if (same_text(key, FIXED[i][0]) && same_text(text, FIXED[i][1]))
@@ -109,7 +108,7 @@ static bool take_setting(const container *file, stack *s, const char *key, const
 
 static vg_status refuse(const stack *s, const char *key, const char *text, vg_error *error)
 {
-    const bool is_belied = is_one_of(key, DEPTHS) || same_text(key, "use_bias") || same_text(key, "use_conv_bias");
+    const bool is_belied = is_word_in(key, DEPTHS) || is_word_in(key, "use_bias use_conv_bias");
     if (is_belied)
         return VG_FAIL(error, VG_BAD_DATA, "config.json sets %s to %.200s, which does not fit the weights", key, text);
     return VG_FAIL(error, VG_UNSUPPORTED, "config.json sets %.200s to %.200s, which vegrad's %s does not implement",

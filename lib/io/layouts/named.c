@@ -15,7 +15,7 @@ static vg_status parse_item(survey *search, const char *item, naming *named, vg_
         int role;
     } KEYS[] = {{"w_hh=", W_HH}, {"w_xh=", W_XH}, {"w_ih=", W_XH}, {"b_xh=", B_XH}, {"b_ih=", B_XH},
                 {"b_hh=", B_HH}, {"w_hr=", W_HR}, {"w_hy=", W_HY}, {"b_y=", B_Y},   {"tau=", TIME_CONSTANTS}};
-    if (is_one_of(item, (const char *[]){"layout=pytorch", "layout=transposed", "layout=keras", NULL})) {
+    if (is_word_in(item, "layout=pytorch layout=transposed layout=keras")) {
         named->transposed = !ends_with(item, "pytorch");
         named->keras = ends_with(item, "keras");
         return VG_OK;

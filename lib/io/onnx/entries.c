@@ -3,11 +3,6 @@
 
 #include "io/onnx/operator.h"
 
-static expr *is_zero(expr *x)
-{
-    return op_pair(PAIR_EQUAL, x, op_scalar(x->graph, 0));
-}
-
 static expr *is_below(expr *x, double bound)
 {
     return op_pair(PAIR_LESS, x, op_scalar(x->graph, bound));
@@ -21,11 +16,6 @@ static expr *is_above(expr *x, double bound)
 static expr *plain(call *c)
 {
     return op_apply((function)c->row->variant, operand(c, 0));
-}
-
-static expr *hard_sigmoid(expr *x, double alpha, double beta)
-{
-    return op_apply_with(FN_CLIP, op_affine(x, alpha, beta), 0, 1);
 }
 
 enum { NEG, RECIPROCAL, SQRT, TAN, SINH, COSH, LEAKY, ELU, SELU, CELU, HARD_SIGMOID, HARD_SWISH, MISH, SWISH, GELU };
@@ -56,11 +46,11 @@ static expr *composed(call *c)
     case CELU:
         return op_affine(op_apply_with(FN_ELU, op_affine(x, 1 / alpha, 0), 1, 0), alpha, 0);
     case HARD_SIGMOID:
-        return hard_sigmoid(x, real(c, "alpha", 0.2F), real(c, "beta", 0.5F));
+        return op_hard_sigmoid(x, real(c, "alpha", 0.2F), real(c, "beta", 0.5F));
     case HARD_SWISH:
-        return op_multiply(x, hard_sigmoid(x, 1.0 / 6, 0.5));
+        return op_hard_swish(x);
     case MISH:
-        return op_multiply(x, op_apply(FN_TANH, op_apply(FN_SOFTPLUS, x)));
+        return op_mish(x);
     case SWISH:
         return op_multiply(x, op_apply(FN_SIGMOID, op_affine(x, alpha, 0)));
     default:
@@ -114,7 +104,7 @@ static expr *cast(call *c)
         return unsupported(c, "the type that it casts to");
     c->integers = is_integral(onnx_element_type(to));
     if (to == BOOL)
-        return is_zero(is_zero(x));
+        return op_nonzero(x);
     if (c->integers)
         return was_integral ? x : op_apply(FN_TRUNCATE, x);
     return to == FLOAT && x->constant ? op_apply(FN_FLOAT32, x) : x;
@@ -128,20 +118,16 @@ static expr *cast_like(call *c)
     return operand(c, 0);
 }
 
-enum { SUM, MEAN, PRODUCT, MAXIMUM, MINIMUM };
+enum { SUM, MEAN, DIFFERENCE, PRODUCT, MAXIMUM, MINIMUM };
 
 static expr *combine(call *c)
 {
-    static expr *(*const PAIRS[])(expr *, expr *) = {op_add, op_add, op_multiply, op_maximum, op_minimum};
+    static expr *(*const PAIRS[])(expr *, expr *) = {op_add, op_add, op_subtract, op_multiply, op_maximum, op_minimum};
     expr *y = operand(c, 0);
-    for (size_t i = 1; i < c->node->inputs.count; i++)
+    const size_t count = c->row->most_inputs == 2 ? 2 : c->node->inputs.count;
+    for (size_t i = 1; i < count; i++)
         y = PAIRS[c->row->variant](y, operand(c, i));
-    return c->row->variant == MEAN ? op_affine(y, 1 / (double)c->node->inputs.count, 0) : y;
-}
-
-static expr *subtract(call *c)
-{
-    return op_subtract(operand(c, 0), operand(c, 1));
+    return c->row->variant == MEAN ? op_affine(y, 1 / (double)count, 0) : y;
 }
 
 static expr *divide(call *c)
@@ -185,8 +171,8 @@ static expr *compare(call *c)
     if (kind == GREATER || kind == AT_LEAST)
         return op_pair(kind == GREATER ? PAIR_LESS : PAIR_LESS_OR_EQUAL, b, a);
     if (kind == NOT)
-        return is_zero(a);
-    return kind == EQUAL ? op_pair(PAIR_EQUAL, a, b) : is_zero(op_pair(PAIR_EQUAL, a, b));
+        return op_not(a);
+    return kind == EQUAL ? op_pair(PAIR_EQUAL, a, b) : op_not(op_pair(PAIR_EQUAL, a, b));
 }
 
 static expr *is_infinite(call *c)
@@ -247,7 +233,7 @@ const onnx_operator ENTRY_OPERATORS[] = {
     {"Max", combine, SIZE_MAX, "", MAXIMUM},
     {"Or", combine, 2, "", MAXIMUM},
     {"Min", combine, SIZE_MAX, "", MINIMUM},
-    {"Sub", subtract, 2, "", 0},
+    {"Sub", combine, 2, "", DIFFERENCE},
     {"Div", divide, 2, "", 0},
     {"Pow", power, 2, "", 0},
     {"Mod", modulo, 2, "fmod", 0},

@@ -30,13 +30,10 @@ static void check_attributes(call *c)
     byte_span rest = c->node->message;
     for (pb_field field; pb_next(&rest, NODE_ATTRIBUTE, &field);) {
         const byte_span name = pb_bytes(field.bytes, ATTRIBUTE_NAME);
-        bool known = false;
-        for (const char *word = c->row->attributes; *word && !known; word += strspn(word, " ")) {
-            const size_t length = strcspn(word, " ");
-            known = name.size == length && span_starts_with(name, word, length);
-            word += length;
-        }
-        if (!known) {
+        char word[64];
+        snprintf(word, sizeof word, "%.*s", (int)min_size(name.size, sizeof word - 1),
+                 name.size ? (const char *)name.data : "");
+        if (!is_word_in(word, c->row->attributes)) {
             graph_fail(c->graph, VG_UNSUPPORTED, "its attribute %s is not supported",
                        arena_text(&c->file->memory, name));
             return;

@@ -34,7 +34,7 @@ static expr *pick_slices(call *c, expr *x)
         return unsupported(c, "its attribute batch_dims");
     if (depth < 1 || depth > x->shape.rank)
         return misfit(c);
-    dims rest = DIMS(entries_in(&x->shape, 0, depth));
+    dims rest = DIMS(dims_count_in(x->shape, 0, depth));
     for (size_t axis = 0; axis < x->shape.rank; axis++) {
         const size_t length = x->shape.size[axis];
         if (axis < depth)

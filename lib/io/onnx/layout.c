@@ -25,12 +25,12 @@ static int find_axis(const slot *output, const lowering *l, int axis, int other)
 /* In a language model, what the last product takes. */
 static expr *before_vocabulary(const evaluator *e, const onnx_value *value)
 {
-    static const char *const PASSED[] = {"Softmax", "LogSoftmax", "Add", "Reshape", "Identity", "Cast", NULL};
     dims shape = e->slots[value->index].it.value->shape;
     if (!e->lowering->embedded || !shape.rank || shape.size[shape.rank - 1] != e->lowering->vocabulary)
         return NULL;
     const onnx_node *node = value->producer;
-    for (; node && is_one_of(node->operation, PASSED); node = value->producer) {
+    for (; node && is_word_in(node->operation, "Softmax LogSoftmax Add Reshape Identity Cast");
+         node = value->producer) {
         const bool is_second = e->slots[onnx_input(node, 0)->index].it.value->constant;
         if (onnx_is(node, "Add") &&
             !(onnx_input(node, 1) && e->slots[onnx_input(node, !is_second)->index].it.value->constant))

@@ -55,9 +55,9 @@ void find_stacks(survey *search, part_plan *const *plans);
 /* Nodes that pass their first input on, changing at most its shape. `node` may be NULL. */
 static inline bool only_rearranges(const onnx_node *node)
 {
-    static const char *const OPERATIONS[] = {"Identity", "Dropout", "Cast",      "Transpose",
-                                             "Reshape",  "Squeeze", "Unsqueeze", NULL};
-    return node && node->standard && is_one_of(node->operation, OPERATIONS) && onnx_input(node, 0);
+    return node && node->standard &&
+           is_word_in(node->operation, "Identity Dropout Cast Transpose Reshape Squeeze Unsqueeze") &&
+           onnx_input(node, 0);
 }
 
 #endif

@@ -54,7 +54,7 @@ static lineage reshaped(lineage from, const dims *before, const dims *after)
     for (size_t j = 0; j < after->rank; j++)
         for (size_t i = 0; i < before->rank && before->rank == from.rank; i++)
             if (before->size[i] > 1 && before->size[i] == after->size[j] &&
-                entries_in(before, 0, i) == entries_in(after, 0, j))
+                dims_count_in(*before, 0, i) == dims_count_in(*after, 0, j))
                 to.holds[j] = from.holds[i];
     return to;
 }
@@ -161,18 +161,15 @@ static bool joins_steps(const evaluator *e, const onnx_node *node, const dims *r
 
 static lineage trace(evaluator *e, const onnx_node *node, size_t output)
 {
-    static const char *const RESHAPES[] = {"Reshape", "Flatten", "Squeeze", "Unsqueeze", NULL};
-    static const char *const MIXERS[] = {"Reshape", "Flatten", "Einsum", "GatherND", "OneHot",
-                                         "STFT",    "ArgMax",  "ArgMin", NULL};
     const lineage x = origin_of(e, onnx_input(node, 0)), all = of_all_inputs(e, node, output);
     const dims *before = shape_of(e, onnx_input(node, 0)), *after = shape_of(e, onnx_output(node, output));
     if (!all.source || onnx_is(node, "Shape") || onnx_is(node, "Size"))
         return (lineage){0};
     if (e->plans[node->index])
         return of_recurrence(x, node, output);
-    if (x.source && before && after && is_one_of(node->operation, RESHAPES))
+    if (x.source && before && after && is_word_in(node->operation, "Reshape Flatten Squeeze Unsqueeze"))
         return reshaped(x, before, after);
-    if (is_one_of(node->operation, MIXERS))
+    if (is_word_in(node->operation, "Reshape Flatten Einsum GatherND OneHot STFT ArgMax ArgMin"))
         return with_rank(all, 0);
     if (onnx_is(node, "Transpose"))
         return transposed(x, node);

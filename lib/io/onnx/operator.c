@@ -117,11 +117,3 @@ unsigned axes_of(call *c, const onnx_integers *list, size_t rank)
     }
     return axes;
 }
-
-size_t entries_in(const dims *shape, size_t first, size_t end)
-{
-    size_t product = 1;
-    for (size_t axis = first; axis < end && axis < shape->rank; axis++)
-        product *= shape->size[axis];
-    return product;
-}

@@ -77,7 +77,4 @@ static inline bool has_failed(const call *c)
     return graph_status(c->graph, NULL) != VG_OK;
 }
 
-/* The product of the lengths of axes `first` to `end` - 1. */
-size_t entries_in(const dims *shape, size_t first, size_t end);
-
 #endif

@@ -9,11 +9,6 @@ static expr *matmul(call *c)
     return op_matmul(operand(c, 0), operand(c, 1));
 }
 
-static expr *scaled(expr *x, double factor)
-{
-    return factor == 1 ? x : op_affine(x, factor, 0);
-}
-
 static expr *gemm(call *c)
 {
     expr *a = operand(c, 0), *b = operand(c, 1), *bias = optional(c, 2);
@@ -21,8 +16,8 @@ static expr *gemm(call *c)
         return misfit(c);
     a = integer(c, "transA", 0) && a->shape.rank > 1 ? op_move_axis(a, -2, -1) : a;
     b = integer(c, "transB", 0) ? op_move_axis(b, 0, 1) : b;
-    expr *y = scaled(op_matmul(a, b), real(c, "alpha", 1));
-    return bias && real(c, "beta", 1) != 0 ? op_add(y, scaled(bias, real(c, "beta", 1))) : y;
+    expr *y = op_affine(op_matmul(a, b), real(c, "alpha", 1), 0);
+    return bias && real(c, "beta", 1) != 0 ? op_add(y, op_affine(bias, real(c, "beta", 1), 0)) : y;
 }
 
 static expr *einsum(call *c)
@@ -56,10 +51,7 @@ static expr *attended(call *c, size_t input, size_t heads)
         x = op_concat((expr *[]){past, x}, 2, 2);
     give(c, input, x);
     const size_t own = expr_size(x, 1);
-    if (!own || heads % own)
-        return misfit(c);
-    expr *copies = op_expand(op_unsqueeze(x, 2), DIMS(heads / own, 1, 1));
-    return op_reshape(copies, DIMS(expr_size(x, 0), heads, expr_size(x, 2), expr_size(x, 3)));
+    return own && heads % own == 0 ? op_repeat(x, 1, heads / own) : misfit(c);
 }
 
 /* What is added to the scores: -inf where a query may not look. */

@@ -111,8 +111,9 @@ static void refuse_variants(survey *search, part_plan *plan, const onnx_node *no
 
 part_plan *plan_recurrent_node(survey *search, evaluator *constants, const onnx_node *node)
 {
-    static const char *const OPERATIONS[] = {"RNN", "LSTM", "GRU", "DynamicQuantizeLSTM", "AttnLSTM", NULL};
-    part_plan *plan = is_one_of(node->operation, OPERATIONS) ? survey_add_part(search, node->name) : NULL;
+    part_plan *plan = is_word_in(node->operation, "RNN LSTM GRU DynamicQuantizeLSTM AttnLSTM")
+                          ? survey_add_part(search, node->name)
+                          : NULL;
     if (!plan)
         return NULL;
     plan->site = node;
@@ -120,7 +121,7 @@ part_plan *plan_recurrent_node(survey *search, evaluator *constants, const onnx_
         plan_add_alias(search, plan, onnx_input(node, ONNX_R)->name);
     refuse_variants(search, plan, node);
     const char *direction = arena_text(search->memory, pb_bytes(onnx_attribute(node, "direction"), ATTRIBUTE_STRING));
-    if (!is_one_of(direction, (const char *[]){"", "forward", "reverse", "bidirectional", NULL}))
+    if (*direction && !is_word_in(direction, "forward reverse bidirectional"))
         REFUSE(search, plan, VG_BAD_DATA, "'%s' is not a direction", direction);
     activation_list list = {onnx_attribute(node, "activations"),
                             {onnx_attribute(node, "activation_alpha"), ATTRIBUTE_FLOATS, PB_FIXED32, {0}},

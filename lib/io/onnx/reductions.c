@@ -20,8 +20,8 @@ static expr *l1_norm(expr *x, unsigned axes)
 /* As in PyTorch, its slope at zero is zero. */
 static expr *l2_norm(expr *x, unsigned axes)
 {
-    expr *sum = sum_of_squares(x, axes), *zero = op_scalar(x->graph, 0), *is_zero = op_pair(PAIR_EQUAL, sum, zero);
-    return op_where(is_zero, zero, op_apply_with(FN_POWER, op_add(sum, is_zero), 0.5, 0));
+    expr *sum = sum_of_squares(x, axes), *is_zero = op_not(sum);
+    return op_where(is_zero, op_scalar(x->graph, 0), op_apply_with(FN_POWER, op_add(sum, is_zero), 0.5, 0));
 }
 
 static expr *log_sum(expr *x, unsigned axes)
@@ -84,7 +84,7 @@ static expr *softmax(call *c)
     if (c->opset >= 13)
         return apply(x, integer(c, "axis", -1));
     const size_t axis = expr_axis(x, integer(c, "axis", 1));
-    expr *flat = op_reshape(x, DIMS(entries_in(&x->shape, 0, axis), entries_in(&x->shape, axis, x->shape.rank)));
+    expr *flat = op_reshape(x, DIMS(dims_count_in(x->shape, 0, axis), dims_count_in(x->shape, axis, x->shape.rank)));
     return op_reshape(apply(flat, 1), x->shape);
 }
 
@@ -140,12 +140,10 @@ static expr *batch_norm(call *c)
 static expr *group_norm(call *c)
 {
     expr *x = operand(c, 0);
-    const size_t batch = expr_size(x, 0), groups = (size_t)integer(c, "num_groups", (int64_t)expr_size(x, 1));
-    if (!groups || expr_size(x, 1) % groups || !x->count)
-        return misfit(c);
-    expr *y = op_standardise(op_reshape(x, DIMS(batch, groups, x->count / batch / groups)), 1U << 2, epsilon(c));
-    if (operand(c, 1)->count != groups)
-        y = op_reshape(y, x->shape);
+    const size_t groups = (size_t)integer(c, "num_groups", (int64_t)expr_size(x, 1));
+    expr *y = op_standardise_groups(x, groups, epsilon(c));
+    if (!has_failed(c) && operand(c, 1)->count == groups)
+        y = op_reshape(y, DIMS(expr_size(x, 0), groups, dims_count_in(x->shape, 1, x->shape.rank) / groups));
     return op_reshape(op_scale_shift(y, per_channel(c, 1, y), per_channel(c, 2, y)), x->shape);
 }
 
@@ -156,8 +154,7 @@ static expr *lp_normalise(call *c)
     if (p != 1 && p != 2)
         return misfit(c);
     expr *norm = REDUCTIONS[p == 1 ? L1 : L2](x, expr_axis_bit(x, integer(c, "axis", -1)));
-    expr *is_zero = op_pair(PAIR_EQUAL, norm, zero);
-    return op_where(is_zero, zero, op_divide(x, op_add(norm, is_zero)));
+    return op_where(norm, op_divide(x, op_add(norm, op_not(norm))), zero);
 }
 
 static const char OF_REDUCE[] = "axes keepdims noop_with_empty_axes";

@@ -56,23 +56,15 @@ static expr *range(call *c)
     return op_affine(op_range(c->graph, (size_t)fmax(count, 0)), step, start);
 }
 
-/* An index below 0 counts from the end. */
-static int64_t clamp_index(int64_t index, int64_t length, int64_t low, int64_t high)
-{
-    index += index < 0 ? length : 0;
-    return index > high ? high : index < low ? low : index;
-}
-
 static expr *shape(call *c)
 {
     const dims *of = &operand(c, 0)->shape;
-    const int64_t rank = (int64_t)of->rank, end = clamp_index(integer(c, "end", rank), rank, 0, rank);
     double sizes[GRAPH_MAX_RANK];
-    size_t count = 0;
-    for (int64_t axis = clamp_index(integer(c, "start", 0), rank, 0, rank); axis < end; axis++)
-        sizes[count++] = (double)of->size[axis];
+    for (size_t axis = 0; axis < of->rank; axis++)
+        sizes[axis] = (double)of->size[axis];
     c->integers = true;
-    return op_constant(c->graph, DIMS(count), sizes);
+    return op_slice_between(op_constant(c->graph, DIMS(of->rank), sizes), 0, integer(c, "start", 0),
+                            integer(c, "end", GRAPH_MAX_RANK), 1);
 }
 
 static expr *size(call *c)
@@ -96,7 +88,7 @@ static expr *reshape(call *c)
         }
     }
     dims wanted = dims_of(c, &list);
-    const size_t known = entries_in(&wanted, 0, wanted.rank);
+    const size_t known = dims_count(wanted);
     if (open < wanted.rank && known)
         wanted.size[open] = x->count / known;
     return op_reshape(x, wanted);
@@ -107,7 +99,7 @@ static expr *flatten(call *c)
     expr *x = operand(c, 0);
     const int64_t given = integer(c, "axis", 1);
     const size_t rank = x->shape.rank, axis = given == (int64_t)rank ? rank : expr_axis(x, given);
-    return op_reshape(x, DIMS(entries_in(&x->shape, 0, axis), entries_in(&x->shape, axis, rank)));
+    return op_reshape(x, DIMS(dims_count_in(x->shape, 0, axis), dims_count_in(x->shape, axis, rank)));
 }
 
 static expr *squeeze(call *c)
@@ -156,14 +148,8 @@ static expr *tile(call *c)
     const dims repeats = dims_of(c, &list);
     if (repeats.rank != x->shape.rank)
         return misfit(c);
-    for (size_t axis = 0; axis < repeats.rank && !has_failed(c); axis++) {
-        dims longer = x->shape;
-        longer.size[axis] *= repeats.size[axis];
-        x = op_unsqueeze(x, (int64_t)axis);
-        dims copies = x->shape;
-        copies.size[axis] = repeats.size[axis];
-        x = op_reshape(op_expand(x, copies), longer);
-    }
+    for (size_t axis = 0; axis < repeats.rank; axis++)
+        x = op_tile(x, (int64_t)axis, repeats.size[axis]);
     return x;
 }
 
@@ -192,16 +178,6 @@ static expr *split(call *c)
     return start == length && !has_failed(c) ? c->outputs[0] : misfit(c);
 }
 
-static expr *slice_axis(expr *x, int64_t axis, int64_t start, int64_t end, int64_t step)
-{
-    const int64_t length = (int64_t)expr_size(x, axis), back = step < 0;
-    start = clamp_index(start, length, 0, length - back);
-    end = clamp_index(end, length, -back, length - back);
-    const int64_t reach = back ? start - end : end - start;
-    const size_t count = reach > 0 ? (size_t)((reach - 1) / (back ? -step : step) + 1) : 0;
-    return op_slice(x, axis, count ? (size_t)start : 0, count, count > 1 ? step : 1);
-}
-
 static expr *slice(call *c)
 {
     expr *x = operand(c, 0);
@@ -212,7 +188,9 @@ static expr *slice(call *c)
         return misfit(c);
     for (size_t i = 0; i < starts.count; i++) {
         const int64_t axis = axes.count ? axes.items[i] : (int64_t)i, step = steps.count ? steps.items[i] : 1;
-        x = step ? slice_axis(x, axis, starts.items[i], ends.items[i], step) : misfit(c);
+        /* Unlike Python's, a start before the first entry is the first, also going back. */
+        const int64_t start = starts.items[i] < -(int64_t)expr_size(x, axis) ? 0 : starts.items[i];
+        x = step ? op_slice_between(x, axis, start, ends.items[i], step) : misfit(c);
     }
     return x;
 }

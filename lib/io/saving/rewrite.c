@@ -214,7 +214,7 @@ bool write_loading_lines(FILE *stream, const vg_model *model, const vg_part *par
 {
     const part_plan *plan = plan_of(part);
     const bool is_keras = plan->layers.items[0].order == ORDER_KERAS && !plan->hand_written;
-    const bool is_torch = !is_keras && !is_one_of(vg_model_format(model), (const char *[]){"NPZ", "JSON", NULL});
+    const bool is_torch = !is_keras && !is_word_in(vg_model_format(model), "NPZ JSON");
     const char *kind = is_torch ? "torch" : "numpy";
     fprintf(stream, "import safetensors.%s\nnew = safetensors.%s.load_file(", kind, kind);
     write_python_string(stream, path);

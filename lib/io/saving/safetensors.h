@@ -5,7 +5,7 @@
 #include <jansson.h>
 #include <stdio.h>
 
-#include "io/arena.h"
+#include "io/printable.h"
 #include "vegrad/model.h"
 
 typedef struct {

@@ -139,8 +139,7 @@ static vg_status ask_for_data(const vg_subject_options *s, const vg_subject *it,
     if (same_text(recorded(it, "task"), "series")) {
         static const char *const NAMES[] = {"columns", "header", "decimal", "gaps", "normalize"};
         for (size_t i = 0; i < COUNT_OF(NAMES); i++)
-            if (recorded(it, NAMES[i]) &&
-                !is_one_of(recorded(it, NAMES[i]), (const char *[]){"auto", "refuse", "none", NULL}))
+            if (recorded(it, NAMES[i]) && !is_word_in(recorded(it, NAMES[i]), "auto refuse none"))
                 vg_error_set(&advice, "%s --%s %s", advice.message, NAMES[i], recorded(it, NAMES[i]));
         vg_error_set(&advice, "%s --window %zu", advice.message, recorded_size(it, "steps"));
     }

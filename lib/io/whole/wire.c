@@ -4,14 +4,6 @@
 #include "base/memory.h"
 #include "io/whole/feed.h"
 
-static size_t count_of(const dims *shape)
-{
-    size_t count = 1;
-    for (size_t axis = 0; axis < shape->rank; axis++)
-        count *= shape->size[axis];
-    return count;
-}
-
 /* Each open length becomes 1. */
 static dims closed(dims shape)
 {
@@ -34,8 +26,8 @@ static dims shape_for(const feed *f, size_t steps, size_t count)
         else if (!p->shape.size[axis] && axis != p->time_axis)
             open = axis;
     }
-    if (open != NO_AXIS && count_of(&shape))
-        shape.size[open] = count / count_of(&shape);
+    if (open != NO_AXIS && dims_count(shape))
+        shape.size[open] = count / dims_count(shape);
     return shape;
 }
 
@@ -65,7 +57,7 @@ static lowered held_input(wiring *w, const port *p, const vg_array *held)
     if (p->time_axis != NO_AXIS && !p->time_guessed && !p->shape.size[p->time_axis])
         shape.size[p->time_axis] = w->steps;
     const size_t count = vg_array_count(held);
-    if (count > 1 && (held->rank == shape.rank || !p->has_shape) && count != count_of(&shape)) {
+    if (count > 1 && (held->rank == shape.rank || !p->has_shape) && count != dims_count(shape)) {
         shape.rank = held->rank;
         memcpy(shape.size, held->shape, sizeof held->shape);
     }
@@ -89,7 +81,7 @@ static lowered open_input(const feed *f, wiring *w, const port *p)
 static size_t state_size(const feed *f, size_t input)
 {
     const dims shape = closed(f->model->inputs.items[input].shape);
-    return f->roles[input].is_state ? count_of(&shape) : 0;
+    return f->roles[input].is_state ? dims_count(shape) : 0;
 }
 
 static void make_inputs(const feed *f, wiring *w, lowered *inputs)

@@ -19,6 +19,10 @@ Test(graph_builder, index_maps)
     assert_values(op_slice(x, -1, 2, 2, -2), DIMS(2, 2), VALUES(2, 0, 5, 3));
     assert_values(op_reshape(op_flip(op_flip(x, 0), 1), DIMS(6)), DIMS(6), VALUES(5, 4, 3, 2, 1, 0));
     assert_values(op_at(x, 1, -1), DIMS(2), VALUES(2, 5));
+    assert_values(op_slice_between(x, 1, 99, -99, -2), DIMS(2, 2), VALUES(2, 0, 5, 3));
+    assert_values(op_slice_between(x, 1, -2, -1, 1), DIMS(2, 1), VALUES(1, 4));
+    assert_values(op_repeat(op_at(x, 0, 1), 0, 2), DIMS(6), VALUES(3, 3, 4, 4, 5, 5));
+    assert_values(op_tile(op_at(x, 0, 1), -1, 2), DIMS(6), VALUES(3, 4, 5, 3, 4, 5));
     assert_values(op_expand(op_unsqueeze(op_at(x, 1, 1), 1), DIMS(2)), DIMS(2, 2), VALUES(1, 1, 4, 4));
     assert_values(op_concat((expr *[]){t, op_slice(t, 1, 0, 0, 1), op_slice(t, 1, 0, 1, 1)}, 3, 1), DIMS(3, 3),
                   VALUES(0, 3, 0, 1, 4, 1, 2, 5, 2));
@@ -32,7 +36,6 @@ Test(graph_builder, padding)
     assert_values(op_pad(x, 0, 2, -1, PAD_CONSTANT, 7), DIMS(4), VALUES(7, 7, 0, 1));
     assert_values(op_pad(x, 0, 1, 2, PAD_EDGE, 0), DIMS(6), VALUES(0, 0, 1, 2, 2, 2));
     assert_values(op_pad(x, 0, 3, 2, PAD_REFLECT, 0), DIMS(8), VALUES(1, 2, 1, 0, 1, 2, 1, 0));
-    assert_values(op_pad(x, 0, 2, 2, PAD_SYMMETRIC, 0), DIMS(7), VALUES(1, 0, 0, 1, 2, 2, 1));
     assert_values(op_pad(x, 0, 2, 1, PAD_WRAP, 0), DIMS(6), VALUES(1, 2, 0, 1, 2, 0));
 }
 

@@ -1,9 +1,9 @@
-/* Memory and handles that are released together. A failed allocation is remembered, so that text can be put together
- * without a check at each step: the owner looks at `failed` before it trusts the result. */
-#ifndef IO_ARENA_H
-#define IO_ARENA_H
+/* Memory and handles that are released together. A failed allocation is remembered, so that something can be put
+ * together without a check at each step: the owner looks at `failed` before it trusts the result. */
+#ifndef BASE_ARENA_H
+#define BASE_ARENA_H
 
-#include "io/bytes.h"
+#include "vegrad/base.h"
 
 /* Start from all zero. */
 typedef struct {
@@ -19,10 +19,6 @@ void *arena_new(arena *memory, size_t count, size_t size);
 
 /* Has arena_free call release(resource). On failure it calls that at once, and returns false. */
 bool arena_adopt(arena *memory, void *resource, void (*release)(void *));
-
-/* Text that is fit to print: control characters and broken UTF-8 become '?'. On failure it is "", never NULL. */
-const char *arena_print(arena *memory, const char *format, ...) __attribute__((format(printf, 2, 3)));
-const char *arena_text(arena *memory, byte_span text);
 
 /* A growing array. Start from all zero. APPEND is false on failure. */
 #define LIST(type)                                                         \
