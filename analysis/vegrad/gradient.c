@@ -135,33 +135,28 @@ static void take_sum(study *s)
         s->adjoint.values[j] = 1;
 }
 
-static vg_status measure_sequence(void *context, size_t sequence, const vg_trajectory *trajectory, vg_progress progress,
-                                  vg_error *error)
-{
-    study *s = context;
-    const size_t width = s->adjoint.shape[1];
-    const vg_status status =
-        s->by_graph ? VG_OK
-                    : vg_gradient_compute(trajectory, s->adjoint.values + (s->row_each ? sequence * width : 0),
-                                          s->row_each ? 1 : s->adjoint.shape[0], width, &s->gradients[sequence], error);
-    const vg_curve_options options = {.threads = 1, .progress = progress};
-    return status || s->known || s->skips_worst_case
-               ? status
-               : vg_curve_compute(trajectory, &options, &s->curves[sequence], error);
-}
-
 static void measure(study *s, size_t threads, vg_progress progress)
 {
-    const size_t count = s->it->batch.count;
+    const vg_system *system = s->it->parts[s->part].system;
+    const vg_batch *batch = &s->it->batch;
     s->reads_more |= is_whole_model(s->it);
     s->skips_worst_case |= s->reads_more;
-    if (!s->by_graph)
-        s->gradients = allocate(count, sizeof *s->gradients);
+    const bool needs_curves = !s->known && !s->skips_worst_case;
     vg_error error;
-    if (!s->by_graph && !s->row_each)
-        check(vg_adjoint_reduce(&s->adjoint, &error), &error);
-    s->curves = allocate(count, sizeof *s->curves);
-    for_each_sequence(s->it, s->part, count, threads, progress, measure_sequence, s);
+    if (!s->by_graph) {
+        const vg_gradient_options options = {.adjoint = s->adjoint.values,
+                                             .rows = s->adjoint.shape[0],
+                                             .width = s->adjoint.shape[1],
+                                             .row_each = s->row_each,
+                                             .threads = threads,
+                                             .progress = needs_curves ? (vg_progress){0} : progress};
+        s->gradients = allocate(batch->count, sizeof *s->gradients);
+        check(vg_system_gradients(system, batch->sequences, batch->count, &options, s->gradients, &error), &error);
+    }
+    s->curves = allocate(batch->count, sizeof *s->curves);
+    const vg_curve_options options = {.threads = threads, .progress = progress};
+    if (needs_curves)
+        check(vg_system_curves(system, batch->sequences, batch->count, &options, s->curves, &error), &error);
 }
 
 static void free_study(study *s)

@@ -79,10 +79,10 @@ void forward_free(forward_pass *p)
     *p = (forward_pass){0};
 }
 
-void forward_start_from(forward_pass *p, const double *state)
+void forward_start_from(forward_pass *p, size_t sequence, const double *state)
 {
     for (size_t l = 0; state && l < p->layer_count; l++)
-        memcpy(p->tapes[l].states, state + state_column(p->network, l),
+        memcpy(row_at(tape_states(&p->tapes[l], 0, 1), sequence), state + state_column(p->network, l),
                p->network->layers[l].state_size * sizeof *state);
 }
 
@@ -112,6 +112,16 @@ void forward_run(forward_pass *p, rows x)
         }
 }
 
+void forward_take(forward_pass *p, rows x, const forward_pass *batch, size_t sequence)
+{
+    p->levels[0] = x;
+    for (size_t l = 0; l < p->layer_count; l++)
+        if (p->weights[l].layer) {
+            tape_take(&p->tapes[l], &batch->tapes[l], sequence);
+            hand_up(p, l);
+        }
+}
+
 void read_out(const vg_network *network, rows h, rows y)
 {
     rows_copy(y, rows_of(network->b_y, 1, y.width));
@@ -130,7 +140,7 @@ vg_status vg_network_run(const vg_network *network, const vg_sequence *input, do
     forward_pass p = {0};
     if (!(status = network_weights_create(network, FOR_FORWARD, &weights, error)) &&
         !(status = forward_create(&p, network, weights, network->layer_count, input->steps, 1, true, error))) {
-        forward_start_from(&p, input->state);
+        forward_start_from(&p, 0, input->state);
         forward_run(&p, rows_of((double *)input->values, input->steps, input->width));
         const rows h = p.levels[level_count(network)];
         if (hidden)

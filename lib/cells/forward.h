@@ -21,10 +21,12 @@ vg_status forward_create(forward_pass *p, const vg_network *network, const cell_
                          size_t steps, size_t batch, bool reads_top, vg_error *error);
 void forward_free(forward_pass *p);
 
-/* For one sequence: `state` holds s_0 of all the network's layers, or is NULL for zero. */
-void forward_start_from(forward_pass *p, const double *state);
+/* `state` holds one sequence's s_0 of all the network's layers, or is NULL for zero. */
+void forward_start_from(forward_pass *p, size_t sequence, const double *state);
 /* Runs each layer from its tape's s_0, for its tape's steps. */
 void forward_run(forward_pass *p, rows x);
+/* In place of running it, gives `p` the first steps of one sequence of a batch that has run. x is that sequence's. */
+void forward_take(forward_pass *p, rows x, const forward_pass *batch, size_t sequence);
 
 /* y = W_hy h + b_y */
 void read_out(const vg_network *network, rows h, rows y);

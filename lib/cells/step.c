@@ -1,7 +1,11 @@
 #include "cells/step.h"
 
+#include <stdlib.h>
+
 #include "base/memory.h"
 #include "linalg/merged.h"
+
+enum { SLOW_TO_READ = 1 << 13 }; /* so many weights do not fit in the level 1 cache */
 
 /* Merging costs as much as pulling a few rows, and more where the weights do not fit in the cache. */
 static bool merging_pays(const vg_layer *layer, size_t count)
@@ -43,6 +47,33 @@ void pull_layer(const cell_weights *w, const cell_step *at, rows state, rows inp
     if (!has_products || !merging_pays(w->layer, state.count) || !pull_merged(w, at, (pulled_rows){state, input}, s))
         through_layer(w, at, state, input, &s);
     rows_settle(state, &s);
+}
+
+vg_status pull_layer_together(const cell_weights *w, size_t count, const layer_pull *pulls, vg_error *error)
+{
+    const vg_layer *layer = w->layer;
+    const size_t widest = max_size(layer->spec.hidden, max_size(layer->outputs, layer->spec.inputs));
+    if (merging_pays(layer, pulls->state.count) || layer->gate_rows * widest < SLOW_TO_READ) {
+        for (size_t i = 0; i < count; i++)
+            pull_layer(w, &pulls[i].at, pulls[i].state, pulls[i].input, pulls[i].s);
+        return VG_OK;
+    }
+    struct journal *journals = malloc(count * sizeof *journals);
+    double *stacked = new_doubles(count * pulls->state.count, layer->gate_rows + 2 * widest);
+    const bool made = journals && stacked;
+    scratch scratches[MOST_TOGETHER];
+    for (size_t i = 0; made && i < count; i++) {
+        scratches[i] = pulls[i].s;
+        linear_begin_journal(&scratches[i], &journals[i]);
+        through_layer(w, &pulls[i].at, pulls[i].state, pulls[i].input, &scratches[i]);
+    }
+    if (made)
+        linear_replay_together(count, scratches, stacked);
+    for (size_t i = 0; made && i < count; i++)
+        rows_settle(pulls[i].state, &scratches[i]);
+    free(journals);
+    free(stacked);
+    return made ? VG_OK : out_of_memory(error, "a step of the batch");
 }
 
 void push_layer(const cell_weights *w, const cell_step *at, rows state, rows input, scratch s)

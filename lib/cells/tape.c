@@ -122,6 +122,14 @@ void tape_run(tape *t, const cell_weights *w, rows x, scratch s)
     }
 }
 
+void tape_take(tape *t, const tape *batch, size_t sequence)
+{
+    const rows records = tape_steps(t, 1, t->steps).record,
+               states = tape_states(t, 0, t->keeps_states ? t->steps + 1 : 1);
+    rows_copy(records, one_of_batch(batch->records, batch->batch, sequence, records));
+    rows_copy(states, one_of_batch(batch->states, batch->batch, sequence, states));
+}
+
 static bool create_memory(tape *t)
 {
     t->memory = new_scaled_rows(1, 3 * t->layer->spec.hidden);

@@ -26,6 +26,12 @@ void tape_read_state(const tape *t, size_t step, rows out);
 /* What the cell knew at `steps` steps from `step` (from 1), as steps·B rows. */
 cell_step tape_steps(const tape *t, size_t step, size_t steps);
 
+/* One sequence's rows, of the shape of `like`, in a time-first array of a batch. */
+static inline rows one_of_batch(double *array, size_t batch, size_t sequence, rows like)
+{
+    return (rows){like.count, like.width, batch * like.width, array + sequence * like.width, NULL};
+}
+
 /* The input's step that the layer reads at its own step `step`, and the other way round. */
 static inline size_t tape_time(const tape *t, size_t step)
 {
@@ -35,6 +41,9 @@ static inline size_t tape_time(const tape *t, size_t step)
 /* Runs every step from s_0, on x (T·B, d) in the order of time. The scratch is plain, of tape_scratch_size. */
 void tape_run(tape *t, const cell_weights *w, rows x, scratch s);
 size_t tape_scratch_size(const vg_layer *layer, size_t batch);
+
+/* Fills one sequence's tape with the first steps of one sequence of a batch. */
+void tape_take(tape *t, const tape *batch, size_t sequence);
 
 /* Starts one sequence's tape where `before` ended. VG_UNSUPPORTED if that state is past the range of a double. */
 vg_status tape_carry_on(tape *t, const tape *before, vg_error *error);

@@ -56,18 +56,29 @@ static vg_status reduce_rows(rows a, double *square, vg_error *error)
     return status;
 }
 
-vg_status vg_adjoint_reduce(vg_array *adjoint, vg_error *error)
+vg_status reduce_adjoint(rows *adjoint, double **reduced, vg_error *error)
 {
-    const size_t count = adjoint->shape[0], width = adjoint->shape[1];
-    if (count <= width)
+    const rows tall = *adjoint;
+    *reduced = NULL;
+    if (tall.count <= tall.width)
         return VG_OK;
-    double *square = new_doubles(width, width);
-    const vg_status status =
-        square ? reduce_rows(rows_of(adjoint->values, count, width), square, error) : out_of_memory(error, "the head");
-    free(status ? square : adjoint->values);
-    if (!status)
-        *adjoint = (vg_array){.rank = 2, .shape = {width, width}, .values = square};
+    if (!(*reduced = new_doubles(tall.width, tall.width)))
+        return out_of_memory(error, "the gradient");
+    *adjoint = rows_of(*reduced, tall.width, tall.width);
+    const fenv_t callers = enter_default_arithmetic();
+    const vg_status status = reduce_rows(tall, *reduced, error);
+    fesetenv(&callers);
     return status;
+}
+
+vg_status check_adjoint(const vg_system *system, rows adjoint, vg_error *error)
+{
+    if (!adjoint.count || adjoint.width != system->info.outputs)
+        return VG_FAIL(error, VG_BAD_DATA, "h_T has %zu entries, but ∂L/∂h_T is %zu by %zu", system->info.outputs,
+                       adjoint.count, adjoint.width);
+    if (!isfinite(vector_largest(adjoint.count * adjoint.width, adjoint.value)))
+        return VG_FAIL(error, VG_BAD_DATA, "∂L/∂h_T has an entry that is infinite or NaN");
+    return VG_OK;
 }
 
 bool gradient_allocate(vg_gradient *gradient, size_t steps)
@@ -105,73 +116,96 @@ static vg_status add_term(vg_product *product, const double *term, vg_error *err
     return VG_OK;
 }
 
-/* A step gives the input's adjoint at this lag, and the state's at the next. With `terms`, the adjoint is s_T's. */
-static vg_status pull_back(const vg_trajectory *trajectory, rows adjoint, const double *terms, size_t error_rows,
-                           bool *is_suspect, vg_gradient *gradient, vg_error *error)
+static vg_status begin_pass(backward_pass *pass, size_t error_rows, vg_error *error)
 {
-    const bool has_state = info_of(trajectory)->state_size > 0;
-    const product_request request = {.block = terms       ? VG_BLOCK_STATE
-                                              : has_state ? VG_BLOCK_OUTPUT
-                                                          : VG_BLOCK_INPUT,
-                                     .seeds = adjoint,
+    const vg_block without_terms = info_of(pass->trajectory)->state_size ? VG_BLOCK_OUTPUT : VG_BLOCK_INPUT;
+    const product_request request = {.block = pass->terms ? VG_BLOCK_STATE : without_terms,
+                                     .seeds = pass->adjoint,
                                      .with_input = true,
                                      .error_rows = error_rows};
-    vg_product *product;
-    vg_status status = product_create(trajectory, &request, &product, error);
-    if (status)
-        return status;
-    adjoint_meter m = {.stepper = &product->stepper, .rounding = product->rounding};
-    for (size_t lag = 0; lag <= gradient->max_lag; lag++) {
-        if (!status && has_state)
-            status = measure_adjoint(&m, product_rows(product), gradient, lag, error);
-        if (status || lag == gradient->max_lag)
-            continue;
-        if (has_state || lag)
-            status = product_step(product, error);
-        if (!status && product->input.value)
-            status = log10_norm_of(&m, product->input, lag, gradient->log10_input, error);
-        if (!status && terms && product->k)
-            status = add_term(product, terms + (product->k - 1) * adjoint.width, error);
-    }
-    *is_suspect = m.is_suspect;
-    vg_product_free(product);
+    const vg_status status = product_create(pass->trajectory, &request, &pass->product, error);
+    if (!status)
+        pass->meter = (adjoint_meter){.stepper = &pass->product->stepper, .rounding = pass->product->rounding};
     return status;
 }
 
-static vg_status pull_back_checked(const vg_trajectory *trajectory, rows adjoint, const double *terms,
-                                   vg_gradient *gradient, vg_error *error)
+/* A step has given the input's adjoint at this lag, and the state's at the next. */
+static vg_status finish_step(backward_pass *pass, size_t lag, vg_error *error)
 {
-    bool is_suspect = false;
-    const vg_status status = pull_back(trajectory, adjoint, terms, ROWS_TO_DETECT, &is_suspect, gradient, error);
-    return !status && is_suspect ? pull_back(trajectory, adjoint, terms, ROWS_TO_MEASURE, &is_suspect, gradient, error)
-                                 : status;
+    vg_product *product = pass->product;
+    vg_status status = VG_OK;
+    if (product->input.value)
+        status = log10_norm_of(&pass->meter, product->input, lag, pass->gradient->log10_input, error);
+    if (!status && pass->terms && product->k)
+        status = add_term(product, pass->terms + (product->k - 1) * pass->adjoint.width, error);
+    return status;
+}
+
+/* One lag of every pass that has it. Sets `*stepped` to how many have another. */
+static vg_status pull_one_lag(size_t count, backward_pass *passes, size_t lag, size_t *stepped, vg_error *error)
+{
+    const bool has_state = info_of(passes->trajectory)->state_size > 0;
+    vg_product *products[MOST_TOGETHER];
+    vg_status status = VG_OK;
+    *stepped = 0;
+    for (backward_pass *pass = passes; !status && pass < passes + count; pass++) {
+        if (has_state && lag <= pass->gradient->max_lag)
+            status = measure_adjoint(&pass->meter, product_rows(pass->product), pass->gradient, lag, error);
+        if (lag < pass->gradient->max_lag)
+            products[(*stepped)++] = pass->product;
+    }
+    if (!status && (has_state || lag)) /* a product of inputs starts with its first step taken */
+        status = products_step(*stepped, products, error);
+    for (backward_pass *pass = passes; !status && pass < passes + count; pass++)
+        if (lag < pass->gradient->max_lag)
+            status = finish_step(pass, lag, error);
+    return status;
+}
+
+static vg_status pull_with_error_rows(size_t count, backward_pass *passes, size_t error_rows, vg_error *error)
+{
+    vg_status status = VG_OK;
+    for (size_t i = 0; !status && i < count; i++)
+        status = begin_pass(&passes[i], error_rows, error);
+    for (size_t lag = 0, stepped = count; !status && stepped; lag++)
+        status = pull_one_lag(count, passes, lag, &stepped, error);
+    for (size_t i = 0; i < count; i++) {
+        vg_product_free(passes[i].product);
+        passes[i].product = NULL;
+    }
+    return status;
+}
+
+vg_status pull_back(size_t count, backward_pass *passes, vg_error *error)
+{
+    const fenv_t callers = enter_default_arithmetic();
+    bool made = true;
+    for (size_t i = 0; i < count; i++)
+        made &= gradient_allocate(passes[i].gradient, passes[i].trajectory->steps);
+    vg_status status =
+        made ? pull_with_error_rows(count, passes, ROWS_TO_DETECT, error) : out_of_memory(error, "the gradient");
+    for (size_t i = 0; !status && i < count; i++)
+        if (passes[i].meter.is_suspect)
+            status = pull_with_error_rows(1, &passes[i], ROWS_TO_MEASURE, error);
+    for (size_t i = 0; status && i < count; i++)
+        vg_gradient_free(passes[i].gradient);
+    fesetenv(&callers);
+    return status;
 }
 
 vg_status vg_gradient_compute(const vg_trajectory *trajectory, const double *adjoint, size_t count, size_t width,
                               vg_gradient *gradient, vg_error *error)
 {
     *gradient = (vg_gradient){0};
-    if (!count || width != info_of(trajectory)->outputs)
-        return VG_FAIL(error, VG_BAD_DATA, "h_T has %zu entries, but ∂L/∂h_T is %zu by %zu",
-                       info_of(trajectory)->outputs, count, width);
-    if (!isfinite(vector_largest(count * width, adjoint)))
-        return VG_FAIL(error, VG_BAD_DATA, "∂L/∂h_T has an entry that is infinite or NaN");
-    double *reduced = new_doubles(count > width ? width : 0, width);
-    const bool made = gradient_allocate(gradient, trajectory->steps) && reduced;
-
-    const fenv_t callers = enter_default_arithmetic();
-    vg_status status = made ? VG_OK : out_of_memory(error, "the gradient");
-    rows seeds = rows_of((double *)adjoint, count, width);
-    if (!status && count > width) {
-        status = reduce_rows(seeds, reduced, error);
-        seeds = rows_of(reduced, width, width);
-    }
+    backward_pass pass = {
+        .trajectory = trajectory, .adjoint = rows_of((double *)adjoint, count, width), .gradient = gradient};
+    double *reduced = NULL;
+    vg_status status = check_adjoint(trajectory->system, pass.adjoint, error);
     if (!status)
-        status = pull_back_checked(trajectory, seeds, NULL, gradient, error);
-    fesetenv(&callers);
+        status = reduce_adjoint(&pass.adjoint, &reduced, error);
+    if (!status)
+        status = pull_back(1, &pass, error);
     free(reduced);
-    if (status)
-        vg_gradient_free(gradient);
     return status;
 }
 
@@ -184,15 +218,9 @@ vg_status vg_gradient_of_terms(const vg_trajectory *trajectory, const double *te
         return VG_FAIL(error, VG_BAD_CALL, "a loss with terms at each step needs a step and a state");
     if (!isfinite(vector_largest(steps * size, terms)))
         return VG_FAIL(error, VG_BAD_DATA, "the loss's gradient has an entry that is infinite or NaN");
-    const fenv_t callers = enter_default_arithmetic();
     const rows last = rows_of((double *)terms + (steps - 1) * size, 1, size);
-    const vg_status status = gradient_allocate(gradient, steps)
-                                 ? pull_back_checked(trajectory, last, terms, gradient, error)
-                                 : out_of_memory(error, "the gradient");
-    fesetenv(&callers);
-    if (status)
-        vg_gradient_free(gradient);
-    return status;
+    return pull_back(
+        1, &(backward_pass){.trajectory = trajectory, .adjoint = last, .terms = terms, .gradient = gradient}, error);
 }
 
 void vg_gradient_free(vg_gradient *gradient)
@@ -223,55 +251,5 @@ vg_status vg_head_adjoint(const vg_network *network, vg_recurrence recurrence, v
     rows_copy(rows_of(values, network->readout_size, top->outputs),
               rows_columns(rows_of(network->w_hy, network->readout_size, network->top_width), column, top->outputs));
     *adjoint = (vg_array){.rank = 2, .shape = {network->readout_size, top->outputs}, .values = values};
-    return VG_OK;
-}
-
-/* A norm that is lost to rounding has fallen far behind the others. */
-static double size_beside(double log10_norm, double top)
-{
-    return isnan(log10_norm) ? 0 : pow(10, log10_norm - top);
-}
-
-/* Adds each lag's share of Σ_k ‖∂L/∂x_k‖. False if that sum is zero. */
-static bool add_shares(const vg_gradient *gradient, double *shares)
-{
-    double top = -INFINITY, sum = 0;
-    for (size_t lag = 0; lag < gradient->max_lag; lag++)
-        top = fmax(top, gradient->log10_input[lag]);
-    if (top == -INFINITY)
-        return false;
-    for (size_t lag = 0; lag < gradient->max_lag; lag++)
-        sum += size_beside(gradient->log10_input[lag], top);
-    for (size_t lag = 0; lag < gradient->max_lag; lag++)
-        shares[lag] += size_beside(gradient->log10_input[lag], top) / sum;
-    return true;
-}
-
-vg_status vg_gradient_window(const vg_gradient *gradients, size_t count, double share, vg_window *window,
-                             vg_error *error)
-{
-    *window = (vg_window){0};
-    if (!count || !(share > 0 && share < 1))
-        return VG_FAIL(error, VG_BAD_CALL, "a window needs a gradient, and a share between 0 and 1");
-    size_t longest = 0;
-    for (size_t i = 0; i < count; i++) {
-        if (isnan(gradients[i].log10_input[0]))
-            return VG_FAIL(error, VG_UNSUPPORTED, "there is no input to take a window of");
-        longest = max_size(longest, gradients[i].max_lag);
-    }
-    double *shares = new_zeros(1, longest), total = 0;
-    if (!shares)
-        return out_of_memory(error, "the window");
-    for (size_t i = 0; i < count; i++)
-        total += add_shares(&gradients[i], shares);
-    double held = 0;
-    while (window->steps < longest && held < share * total)
-        held += shares[window->steps++];
-    /* What lies before the sequence is unknown. It is taken to be small if the earliest fifth is. */
-    double earliest = 0;
-    for (size_t lag = longest - (longest + 4) / 5; lag < longest; lag++)
-        earliest += shares[lag];
-    window->complete = earliest <= (1 - share) / 2 * total;
-    free(shares);
     return VG_OK;
 }

@@ -7,6 +7,7 @@
 
 #include "base/memory.h"
 #include "base/threads.h"
+#include "flow/together.h"
 #include "linalg/vector.h"
 
 /* The request's rows or else I, which with fewer rows than columns is folded. */
@@ -146,13 +147,14 @@ void vg_product_free(vg_product *product)
     free(product);
 }
 
-vg_status product_step(vg_product *p, vg_error *error)
+/* Moves on to the next lag, and returns the pull that is then due. It has no stepper where none is. */
+static step_call next_pull(vg_product *p)
 {
     const size_t t = p->k--, inputs = info_of(p->stepper.trajectory)->inputs;
     p->is_identity = false;
     if (p->all_inputs.value) {
         p->input = rows_columns(p->all_inputs, (p->k - p->last_k) * inputs, inputs);
-        return VG_OK;
+        return (step_call){0};
     }
     rounding_add(&p->rounding, p->state);
     p->input.count = p->state.count;
@@ -161,7 +163,23 @@ vg_status product_step(vg_product *p, vg_error *error)
         d.output = with_error_rows(&p->rounding, p->output);
     else if (d.input.value)
         rows_zero(d.input);
-    return pull_step(&p->stepper, t, d, error);
+    return (step_call){&p->stepper, t, d};
+}
+
+vg_status product_step(vg_product *product, vg_error *error)
+{
+    return products_step(1, &product, error);
+}
+
+vg_status products_step(size_t count, vg_product *const *products, vg_error *error)
+{
+    step_call calls[MOST_TOGETHER];
+    size_t due = 0;
+    for (size_t i = 0; i < count; i++) {
+        calls[due] = next_pull(products[i]);
+        due += calls[due].w != NULL;
+    }
+    return due ? pull_together(due, calls, error) : VG_OK;
 }
 
 bool vg_product_step(vg_product *product)

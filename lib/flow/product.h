@@ -59,6 +59,8 @@ vg_status product_create(const vg_trajectory *trajectory, const product_request 
                          vg_error *error);
 /* Goes to the next lag, in the arithmetic of the caller. */
 vg_status product_step(vg_product *product, vg_error *error);
+/* The same for up to MOST_TOGETHER products of one system and request: see together.h. */
+vg_status products_step(size_t count, vg_product *const *products, vg_error *error);
 
 /* The block at this lag; and the same as plain doubles times 2^exponent. Each lasts until the product is next used. */
 rows product_rows(const vg_product *product);

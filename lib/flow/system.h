@@ -37,6 +37,12 @@ typedef struct {
 
 typedef vg_status step_function(stepper *w, size_t t, step_rows d, vg_error *error);
 
+typedef struct {
+    stepper *w;
+    size_t t;
+    step_rows d;
+} step_call;
+
 /* `input` has the columns of x_first to x_end side by side, and `output` those of y_end. */
 typedef struct {
     size_t first, end;
@@ -89,6 +95,11 @@ struct system_type {
      */
     step_function *pull_readout, *push_readout;
 
+    /* `run` and `pull` for several sequences at once, where that is faster: see together.h. */
+    vg_status (*run_together)(const vg_system *system, size_t count, const vg_sequence *inputs,
+                              vg_trajectory **trajectories);
+    vg_status (*pull_together)(size_t count, const step_call *calls, vg_error *error);
+
     /* Or a whole sequence at once: input = output ∂y_end/∂x, and output = input (∂y_end/∂x)ᵀ. */
     sequence_function *pull_sequence, *push_sequence;
 
@@ -139,6 +150,8 @@ void link_entries(size_t n, size_t count, const double *matrices, bool *linked);
 void pick_entries(unit_group group, size_t vectors, const double *from, double *to);
 void pick_blocks(unit_group group, size_t matrices, const double *from, double *to);
 
+/* Refuses a sequence that is of another width, too long, or not finite. */
+vg_status check_input(const vg_system *system, const vg_sequence *input, vg_error *error);
 /* vg_system_run, by `run_after` if it is a stretch of a longer run. */
 vg_status run_checked(const vg_system *system, const vg_sequence *input, const vg_trajectory *before, bool is_stretch,
                       vg_trajectory **trajectory, vg_error *error);

@@ -8,17 +8,22 @@
 #include "cells/forward.h"
 #include "flow/system.h"
 
+vg_status check_input(const vg_system *system, const vg_sequence *input, vg_error *error)
+{
+    const vg_system_info *info = &system->info;
+    if (info->network)
+        return check_sequence(input, info->network->inputs, info->network->state_size, error);
+    if (!info->inputs)
+        return VG_OK;
+    return check_sequence(input, info->sequence_width ? info->sequence_width : info->inputs,
+                          info->start.first + info->start.size, error);
+}
+
 vg_status run_checked(const vg_system *system, const vg_sequence *input, const vg_trajectory *before, bool is_stretch,
                       vg_trajectory **trajectory, vg_error *error)
 {
-    const vg_system_info *info = &system->info;
     *trajectory = NULL;
-    vg_status status = VG_OK;
-    if (info->network)
-        status = check_sequence(input, info->network->inputs, info->network->state_size, error);
-    else if (info->inputs)
-        status = check_sequence(input, info->sequence_width ? info->sequence_width : info->inputs,
-                                info->start.first + info->start.size, error);
+    vg_status status = check_input(system, input, error);
     if (status)
         return status;
 

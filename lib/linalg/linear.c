@@ -68,6 +68,23 @@ rows linear_rows(scratch *s, size_t count, size_t width)
     return block;
 }
 
+void linear_replay_together(size_t count, scratch *scratches, double *stacked)
+{
+    for (size_t entry = 0; entry < scratches->journal->count; entry++) {
+        const linear_operation *first = &scratches->journal->entries[entry];
+        rows out[MOST_TOGETHER] = {first->out}, a[MOST_TOGETHER] = {first->a};
+        for (size_t i = 0; i < count; i++) {
+            const linear_operation *op = &scratches[i].journal->entries[entry];
+            out[i] = op->out;
+            a[i] = op->a;
+            if (!op->map.parts)
+                linear_apply(op, &scratches[i]);
+        }
+        if (first->map.parts)
+            rows_multiply_together(count, out, a, &first->map.as_is, first->adds, stacked, *scratches);
+    }
+}
+
 /* a += out Mᵀ, and what `out` held before an operation that overwrote it has no effect. */
 static void apply_transposed(const linear_operation *op, scratch *s)
 {

@@ -46,6 +46,10 @@ static inline void linear_begin_journal(scratch *s, struct journal *journal)
 /* Carries out an operation that was noted. */
 void linear_apply(const linear_operation *op, scratch *s);
 
+/* Carries out what several scratches' journals have noted, which differ only in their blocks and factors. Each product
+ * is made once for all of them, as in rows_multiply_together. */
+void linear_replay_together(size_t count, scratch *scratches, double *stacked);
+
 /* Applies the transpose of what the scratch's journal has noted, on the same blocks. */
 void linear_replay_transposed(scratch *s);
 

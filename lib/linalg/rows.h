@@ -95,6 +95,13 @@ void rows_settle(rows a, scratch *s);
 void rows_normalise(rows a, scratch *s);
 /* A plain block b with a = b · 2^exponent, in which columns far behind are zero. It may be a's own memory. */
 rows rows_aligned(rows a, double *exponent, scratch *s);
+
+enum { MOST_TOGETHER = 32 };
+
+/* rows_multiply, or with `adds` rows_add_multiply, for up to MOST_TOGETHER pairs of blocks of one shape, in one
+ * product. `stacked` has room for the values of them all. */
+void rows_multiply_together(size_t count, const rows *out, const rows *a, const packed *w, bool adds, double *stacked,
+                            scratch s);
 /* out = 2^exponent · (a's values) W, where terms far behind have been dropped as above. False if they may matter. */
 bool rows_multiply_aligned(rows out, rows a, double exponent, const packed *w, scratch s);
 

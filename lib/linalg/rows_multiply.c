@@ -98,6 +98,28 @@ static void multiply_scaled(rows out, rows a, const packed *w, scratch local)
     finish_product(out, a, exponent, w, local);
 }
 
+void rows_multiply_together(size_t count, const rows *out, const rows *a, const packed *w, bool adds, double *stacked,
+                            scratch s)
+{
+    const size_t each = a->count;
+    const rows sources = rows_of(stacked, count * each, a->width);
+    const rows products = rows_of(stacked + sources.count * sources.width, sources.count, out->width);
+    double exponents[MOST_TOGETHER];
+    for (size_t i = 0; i < count; i++) {
+        scratch local = s;
+        rows_copy(rows_part(sources, i * each, each), rows_aligned(a[i], &exponents[i], &local));
+    }
+    packed_multiply(sources.count, sources.value, sources.stride, w, false, products.value, products.stride);
+    for (size_t i = 0; i < count; i++) {
+        scratch local = s;
+        const rows term = adds ? scratch_rows(&local, each, out->width) : out[i];
+        rows_copy(term, rows_part(products, i * each, each));
+        finish_product(term, a[i], exponents[i], w, local);
+        if (adds)
+            rows_add(out[i], term, &local);
+    }
+}
+
 void rows_multiply(rows out, rows a, const packed *w, scratch *s)
 {
     if (out.exponent)

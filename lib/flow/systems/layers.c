@@ -124,28 +124,68 @@ vg_status vg_system_from_network(const vg_network *network, vg_recurrence recurr
     return status;
 }
 
-static vg_status run_from(const vg_system *system, const vg_sequence *input, const forward_pass *before,
-                          vg_trajectory **trajectory, vg_error *error)
+static size_t layers_to_run(const vg_system *system)
 {
-    const vg_network *network = system->info.network;
+    return system->info.recurrence.first + system->info.recurrence.count;
+}
+
+static bool has_backward_layer(const vg_system *system)
+{
+    bool found = false;
+    for (size_t l = 0; l < layers_to_run(system); l++)
+        found |= system->info.network->layers[l].spec.backward;
+    return found;
+}
+
+static rows rows_of_input(const vg_sequence *input)
+{
+    return rows_of((double *)input->values, input->steps, input->width);
+}
+
+static vg_status create_pass(const vg_system *system, size_t steps, size_t batch, forward_pass *p, vg_error *error)
+{
     const cell_weights *weights = ((const stack_system *)system)->weights;
-    const size_t first = system->info.recurrence.first, end = first + system->info.recurrence.count;
+    return forward_create(p, system->info.network, weights, layers_to_run(system), steps, batch, false, error);
+}
+
+static forward_pass *pass_of(vg_trajectory *trajectory)
+{
+    return &((stack_run *)trajectory)->pass;
+}
+
+static vg_status create_run(const vg_system *system, size_t steps, vg_trajectory **trajectory, vg_error *error)
+{
     stack_run *made = calloc(1, sizeof *made);
     if (!made)
         return out_of_memory(error, "the trajectory");
     *trajectory = &made->base;
-    forward_pass *p = &made->pass;
-    vg_status status = forward_create(p, network, weights, end, input->steps, 1, false, error);
+    const vg_status status = create_pass(system, steps, 1, &made->pass, error);
+    made->tapes = status ? NULL : made->pass.tapes + system->info.recurrence.first;
+    return status;
+}
+
+static vg_status finish_run(const vg_system *system, forward_pass *p, vg_error *error)
+{
+    vg_status status = VG_OK;
+    for (size_t l = system->info.recurrence.first; !status && l < p->layer_count; l++) {
+        const rows x = p->levels[p->network->layers[l].spec.level];
+        status = tape_finish(&p->tapes[l], &p->weights[l], x, l + 1 == p->layer_count, error);
+    }
+    return status;
+}
+
+static vg_status run_from(const vg_system *system, const vg_sequence *input, const forward_pass *before,
+                          vg_trajectory **trajectory, vg_error *error)
+{
+    vg_status status = create_run(system, input->steps, trajectory, error);
     if (status)
         return status;
-    made->tapes = p->tapes + first;
-    forward_start_from(p, input->state);
-    for (size_t l = 0; !status && before && l < end; l++)
+    forward_pass *p = pass_of(*trajectory);
+    forward_start_from(p, 0, input->state);
+    for (size_t l = 0; !status && before && l < p->layer_count; l++)
         status = tape_carry_on(&p->tapes[l], &before->tapes[l], error);
-    forward_run(p, rows_of((double *)input->values, input->steps, input->width));
-    for (size_t l = first; !status && l < end; l++)
-        status = tape_finish(&p->tapes[l], &weights[l], p->levels[network->layers[l].spec.level], l + 1 == end, error);
-    return status;
+    forward_run(p, rows_of_input(input));
+    return status ? status : finish_run(system, p, error);
 }
 
 static vg_status run(const vg_system *system, const vg_sequence *input, vg_trajectory **trajectory, vg_error *error)
@@ -156,11 +196,40 @@ static vg_status run(const vg_system *system, const vg_sequence *input, vg_traje
 static vg_status run_after(const vg_system *system, const vg_sequence *input, const vg_trajectory *before,
                            vg_trajectory **trajectory, vg_error *error)
 {
-    const vg_system_info *info = &system->info;
-    for (size_t l = 0; l < info->recurrence.first + info->recurrence.count; l++)
-        if (info->network->layers[l].spec.backward)
-            return VG_UNSUPPORTED;
+    if (has_backward_layer(system))
+        return VG_UNSUPPORTED;
     return run_from(system, input, before ? &((const stack_run *)before)->pass : NULL, trajectory, error);
+}
+
+/* Shorter sequences go on with zeros, and those steps are dropped. */
+static vg_status run_batch(const vg_system *system, size_t count, const vg_sequence *inputs,
+                           vg_trajectory **trajectories)
+{
+    size_t longest = 0, total = 0;
+    for (size_t i = 0; i < count; i++) {
+        longest = max_size(longest, inputs[i].steps);
+        total += inputs[i].steps;
+    }
+    if (!total || count * longest > (has_backward_layer(system) ? total : 2 * total))
+        return VG_UNSUPPORTED;
+    forward_pass batch = {0};
+    const rows x = rows_of(new_zeros(longest * count, inputs->width), longest * count, inputs->width);
+    vg_status status = x.value ? create_pass(system, longest, count, &batch, NULL) : VG_NO_MEMORY;
+    for (size_t i = 0; !status && i < count; i++) {
+        rows_copy(one_of_batch(x.value, count, i, rows_of_input(&inputs[i])), rows_of_input(&inputs[i]));
+        forward_start_from(&batch, i, inputs[i].state);
+    }
+    if (!status)
+        forward_run(&batch, x);
+    for (size_t i = 0; !status && i < count; i++) {
+        if ((status = create_run(system, inputs[i].steps, &trajectories[i], NULL)))
+            break;
+        forward_take(pass_of(trajectories[i]), rows_of_input(&inputs[i]), &batch, i);
+        status = finish_run(system, pass_of(trajectories[i]), NULL);
+    }
+    forward_free(&batch);
+    free(x.value);
+    return status;
 }
 
 static void release_trajectory(vg_trajectory *trajectory)
@@ -229,34 +298,54 @@ static vg_status prepare(stepper *w, size_t *scratch_doubles, vg_error *error)
 
 typedef void layer_function(const cell_weights *w, const cell_step *at, rows state, rows input, scratch s);
 
-/* A layer's input at step t is the h_t of the one below. `column` is where its state stands. */
-static void through_layer(layer_function *apply, stepper *w, size_t t, size_t l, size_t column, step_rows d)
+/* A layer's input at step t is the h_t of the one below. */
+static layer_pull rows_of_layer(const step_call *call, size_t l)
 {
-    const tape *kept = tape_of(w->trajectory, l);
-    const cell_step at = tape_steps(kept, t, 1);
-    const rows input =
-        l ? rows_columns(d.state, column - kept[-1].layer->state_size, kept->layer->spec.inputs) : d.input;
-    apply(weights_of(w->trajectory, l), &at, rows_columns(d.state, column, kept->layer->state_size), input, w->scratch);
+    const tape *tapes = tape_of(call->w->trajectory, 0);
+    size_t below = 0, column = 0;
+    for (size_t k = 0; k < l; k++) {
+        below = column;
+        column += tapes[k].layer->state_size;
+    }
+    return (layer_pull){.at = tape_steps(&tapes[l], call->t, 1),
+                        .state = rows_columns(call->d.state, column, tapes[l].layer->state_size),
+                        .input = l ? rows_columns(call->d.state, below, tapes[l].layer->spec.inputs) : call->d.input,
+                        .s = call->w->scratch};
+}
+
+static void through_layer(layer_function *apply, step_call call, size_t l)
+{
+    const layer_pull own = rows_of_layer(&call, l);
+    apply(weights_of(call.w->trajectory, l), &own.at, own.state, own.input, own.s);
 }
 
 static vg_status pull(stepper *w, size_t t, step_rows d, vg_error *error)
 {
     (void)error;
-    for (size_t l = info_of(w->trajectory)->layer_count, column = d.state.width; l--;) {
-        column -= tape_of(w->trajectory, l)->layer->state_size;
-        through_layer(pull_layer, w, t, l, column, d);
-    }
+    for (size_t l = info_of(w->trajectory)->layer_count; l--;)
+        through_layer(pull_layer, (step_call){w, t, d}, l);
     return VG_OK;
 }
 
 static vg_status push(stepper *w, size_t t, step_rows d, vg_error *error)
 {
     (void)error;
-    for (size_t l = 0, column = 0; l < info_of(w->trajectory)->layer_count; l++) {
-        through_layer(push_layer, w, t, l, column, d);
-        column += tape_of(w->trajectory, l)->layer->state_size;
-    }
+    for (size_t l = 0; l < info_of(w->trajectory)->layer_count; l++)
+        through_layer(push_layer, (step_call){w, t, d}, l);
     return VG_OK;
+}
+
+static vg_status pull_batch(size_t count, const step_call *calls, vg_error *error)
+{
+    const vg_trajectory *any = calls->w->trajectory;
+    vg_status status = VG_OK;
+    for (size_t l = info_of(any)->layer_count; !status && l--;) {
+        layer_pull pulls[MOST_TOGETHER];
+        for (size_t i = 0; i < count; i++)
+            pulls[i] = rows_of_layer(&calls[i], l);
+        status = pull_layer_together(weights_of(any, l), count, pulls, error);
+    }
+    return status;
 }
 
 /* The layer of a group of units, with the weights that J_t depends on. */
@@ -371,6 +460,8 @@ static const system_type stack_type = {
     .prepare = prepare,
     .pull = pull,
     .push = push,
+    .run_together = run_batch,
+    .pull_together = pull_batch,
     .part = make_part,
     .link = link_units,
     .depth = depth,

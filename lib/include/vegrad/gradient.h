@@ -26,13 +26,21 @@ vg_status vg_gradient_of_terms(const vg_trajectory *trajectory, const double *te
                                vg_error *error);
 void vg_gradient_free(vg_gradient *gradient);
 
+typedef struct {
+    const double *adjoint; /* (rows, width), as above */
+    size_t rows, width;
+    bool row_each;  /* row i is the ∂L/∂h_T of sequence i alone; otherwise each sequence takes all the rows */
+    size_t threads; /* 0 for every core */
+    vg_progress progress;
+} vg_gradient_options;
+
+/* The forward pass and the gradient of each of `count` sequences. This is several times faster than one at a time. */
+vg_status vg_system_gradients(const vg_system *system, const vg_sequence *inputs, size_t count,
+                              const vg_gradient_options *options, vg_gradient *gradients, vg_error *error);
+
 /* ∂y_T/∂h_T: the columns of W_hy that read this recurrence, as (readout_size, width). VG_UNSUPPORTED if the network has
  * no head, or the recurrence is not on its top level. */
 vg_status vg_head_adjoint(const vg_network *network, vg_recurrence recurrence, vg_array *adjoint, vg_error *error);
-
-/* Replaces an adjoint of more rows than columns by a square one that gives the same norms. vg_gradient_compute does so
- * itself, but at every call. */
-vg_status vg_adjoint_reduce(vg_array *adjoint, vg_error *error);
 
 /* How many past steps matter. */
 typedef struct {
