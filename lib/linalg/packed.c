@@ -42,19 +42,34 @@ bool packed_create(packed *w, size_t rows, size_t columns)
     return w->panels != NULL;
 }
 
+/* Rows `first` to `end` of one panel. */
+static void fill_strip(packed *w, size_t panel, size_t first, size_t end, const double *source, size_t down,
+                       size_t across)
+{
+    const size_t width = min_size(PANEL, w->columns - panel * PANEL);
+    double *start = w->panels + panel * w->panel_stride + first * PANEL, *out = start;
+    for (size_t i = first; i < end; i++, out += PANEL) {
+        const double *row = source + i * down + panel * PANEL * across;
+        if (across == 1)
+            memcpy(out, row, width * sizeof *out);
+        else
+            for (size_t j = 0; j < width; j++)
+                out[j] = row[j * across];
+        if (width < PANEL)
+            memset(out + width, 0, (PANEL - width) * sizeof *out);
+    }
+    w->largest = fmax(w->largest, vector_largest((end - first) * PANEL, start));
+}
+
+/* The source is read a few of its rows at a time, from end to end. */
 void packed_fill(packed *w, const double *source, size_t stride, orientation source_is)
 {
     const size_t down = source_is == AS_IS ? stride : 1, across = source_is == AS_IS ? 1 : stride;
-    double *out = w->panels;
-    for (size_t first = 0; first < w->columns; first += PANEL) {
-        const size_t width = min_size(PANEL, w->columns - first);
-        for (size_t i = 0; i < w->rows; i++, out += PANEL) {
-            for (size_t j = 0; j < width; j++)
-                out[j] = source[i * down + (first + j) * across];
-            memset(out + width, 0, (PANEL - width) * sizeof *out);
-        }
-    }
-    w->largest = vector_largest(panel_count(w) * w->panel_stride, w->panels);
+    const size_t at_once = source_is == AS_IS ? PANEL : w->rows;
+    w->largest = 0;
+    for (size_t first = 0; first < w->rows; first += at_once)
+        for (size_t panel = 0; panel < panel_count(w); panel++)
+            fill_strip(w, panel, first, min_size(first + at_once, w->rows), source, down, across);
 }
 
 typedef struct {
