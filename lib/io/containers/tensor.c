@@ -185,6 +185,25 @@ vg_status tensor_read_array(const tensor *view, vg_array *array, vg_error *error
     return array->values ? tensor_read(view, array->values, error) : out_of_memory(error, view->name);
 }
 
+vg_status tensor_read_rows(const tensor *view, const vg_array *tokens, vg_array *table, vg_error *error)
+{
+    const size_t count = vg_array_count(tokens);
+    if (view->rank != 2 || count >= view->shape[0] || !view->shape[1])
+        return tensor_read_array(view, table, error);
+    *table = (vg_array){.rank = 2, .shape = {view->shape[0], view->shape[1]}};
+    vg_status status = tensor_prepare(view, error);
+    if (!status && !(table->values = calloc(tensor_count(view), sizeof(double)))) /* untouched pages cost nothing */
+        return out_of_memory(error, view->name);
+    for (size_t i = 0; !status && i < count; i++) {
+        const double token = tokens->values[i];
+        if (!(token >= 0 && token < (double)view->shape[0]))
+            continue;
+        const tensor row = tensor_row(*view, (size_t)token);
+        status = tensor_read(&row, table->values + (size_t)token * view->shape[1], error);
+    }
+    return status;
+}
+
 shape_text tensor_shape_text(const tensor *view)
 {
     shape_text shape;

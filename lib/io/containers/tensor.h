@@ -65,6 +65,8 @@ vg_status tensor_prepare(const tensor *view, vg_error *error);
 /* Widens the entries to row-major doubles: into `values`, or into a new array. */
 vg_status tensor_read(const tensor *view, double *values, vg_error *error);
 vg_status tensor_read_array(const tensor *view, vg_array *array, vg_error *error);
+/* As tensor_read_array, but of a large table it widens only the rows that `tokens` name. The others are zero. */
+vg_status tensor_read_rows(const tensor *view, const vg_array *tokens, vg_array *table, vg_error *error);
 
 /* "[128, 32]", for messages. */
 typedef struct {

@@ -221,7 +221,7 @@ vg_status stack_read_embedding(const vg_subject_options *s, vg_subject *it, cons
         return status;
     if (view && (s->embedding || are_tokens(input, it->stack->inputs))) {
         vg_notes_add(&it->description, "input: tokens go through the embedding '%s'", view->name);
-        return tensor_read_array(view, table, error);
+        return tensor_read_rows(view, input, table, error);
     }
     return isolate_mixer(s, it, error);
 }

@@ -90,7 +90,8 @@ static vg_status read_embedding(const vg_subject_options *s, vg_subject *it, con
     vg_notes_add(&it->description, "%s: tokens go through the embedding '%s'%s", is_guess ? "assumed" : "input",
                  vg_model_tensor(it->model, index).name,
                  is_guess ? ", the only tensor that fits (see --embedding)" : "");
-    return vg_model_read_tensor(it->model, index, table, error);
+    status = tensor_read_rows(&model_file(it->model)->tensors.items[index], input, table, error);
+    return status ? VG_FAIL(error, status, "%s: %s", name_or(s->model, "the model"), error->message) : VG_OK;
 }
 
 static vg_padding padding_of(const vg_subject_options *s)
