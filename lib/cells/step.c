@@ -5,12 +5,14 @@
 #include "base/memory.h"
 #include "linalg/merged.h"
 
-enum { SLOW_TO_READ = 1 << 13 }; /* so many weights do not fit in the level 1 cache */
+enum {
+    WORTH_MERGING = 10,     /* rows */
+    SLOW_TO_READ = 1 << 13, /* weights, which do not fit in the level 1 cache */
+};
 
-/* Merging costs as much as pulling a few rows, and more where the weights do not fit in the cache. */
 static bool merging_pays(const vg_layer *layer, size_t count)
 {
-    return layer->gate_rows > layer->state_size && !layer->w_hr && count >= min_size(32, 8 + layer->spec.hidden / 32);
+    return layer->gate_rows > layer->state_size && !layer->w_hr && count >= WORTH_MERGING;
 }
 
 size_t layer_scratch_size(const vg_layer *layer, size_t count)
