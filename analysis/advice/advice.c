@@ -34,17 +34,6 @@ typedef struct {
     bool reaches;
 } measures;
 
-static int compare(const void *a, const void *b)
-{
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
-static double median(double values[SAMPLES])
-{
-    qsort(values, SAMPLES, sizeof *values, compare);
-    return (values[SAMPLES / 2 - 1] + values[SAMPLES / 2]) / 2;
-}
-
 static double log10_whole_norm(const vg_curve *curve)
 {
     double squares = 0;
@@ -74,7 +63,7 @@ static measures measure(problem p, const vg_network *network)
     const vg_reach reach = vg_diagnosis_reach(&d, p.lag);
     vg_diagnosis_free(&d);
     vg_examples_free(&given.examples);
-    return (measures){reach.log10_norm, median(input_norm), median(directions), median(signal), reach.reaches};
+    return (measures){reach.log10_norm, vg_median(SAMPLES, input_norm), vg_median(SAMPLES, directions), vg_median(SAMPLES, signal), reach.reaches};
 }
 
 /* The updates of this run in an earlier table, or else from training. */

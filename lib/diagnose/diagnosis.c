@@ -5,7 +5,7 @@
 
 #include "base/memory.h"
 #include "base/threads.h"
-#include "diagnose/typical.h"
+#include "diagnose/verdict/summary.h"
 
 static bool report_pass(void *context, double fraction_done)
 {
@@ -22,11 +22,6 @@ vg_curve_options begin_pass(analysis *a, double passes)
                               .method = a->options->method,
                               .threads = a->options->threads,
                               .progress = {a->options->progress.report ? report_pass : NULL, a}};
-}
-
-size_t padding_of(const analysis *a, size_t sequence)
-{
-    return a->options->padding ? min_size(a->options->padding[sequence], a->inputs[sequence].steps - 1) : 0;
 }
 
 size_t find_signal(const vg_system_info *info, size_t layer, vg_role role)
@@ -68,7 +63,7 @@ static vg_status measure_curves(analysis *a, vg_sequence *inputs, vg_diagnosis *
     vg_status status;
     do
         status = vg_system_curves(a->system, inputs, a->count, &pass, d->curves, error);
-    while (status == VG_NUMERICAL && a->info->state_size && (d->state.overflow = halve(inputs, a->count)));
+    while (status == VG_NUMERICAL && a->info->state_size && (d->state.overflows_within = halve(inputs, a->count)));
     for (size_t i = 0; !status && i < a->count; i++)
         vg_curve_skip_padding(&d->curves[i], a->system, inputs[i].steps, padding_of(a, i));
     return status;
@@ -84,7 +79,6 @@ static vg_status summarize(vg_diagnosis *d, vg_error *error)
     for (size_t i = 0; i < d->sequence_count; i++) {
         const vg_summary own = vg_curve_summarize(&d->curves[i], d->threshold);
         d->verdict_counts[own.verdict]++;
-        d->log10_shortfall = fmax(d->log10_shortfall, d->curves[i].log10_shortfall);
         d->shortest_horizon = min_size(d->shortest_horizon, own.horizon);
         d->longest_horizon = max_size(d->longest_horizon, own.horizon);
     }
@@ -100,7 +94,7 @@ static vg_status examine(analysis *a, vg_sequence *inputs, vg_diagnosis *d, vg_e
     vg_status status = measure_curves(a, inputs, d, error);
     if (status || (status = summarize(d, error)) || (status = review_runs(a, d, error)))
         return status;
-    d->too_close = d->log10_shortfall > 0 && is_in_doubt(&d->typical, d->log10_shortfall, d, a->options->need);
+    d->too_close = d->typical.log10_shortfall > 0 && is_in_doubt(&d->typical, d->typical.log10_shortfall, d, a->options->need);
     if ((status = find_cause(a, d, error)) || (status = test_memory(a, d, error)))
         return status;
     if (a->options->block == VG_BLOCK_INPUT)

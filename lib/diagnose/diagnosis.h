@@ -2,6 +2,7 @@
 #ifndef DIAGNOSE_DIAGNOSIS_H
 #define DIAGNOSE_DIAGNOSIS_H
 
+#include "diagnose/sequences.h"
 #include "vegrad/diagnosis.h"
 
 /* The blocks of scratch that reading a signal takes. */
@@ -20,7 +21,10 @@ typedef struct {
 /* The options of the next work, which is worth `passes` and reports its progress as a part of the whole. */
 vg_curve_options begin_pass(analysis *a, double passes);
 
-size_t padding_of(const analysis *a, size_t sequence);
+static inline size_t padding_of(const analysis *a, size_t sequence)
+{
+    return a->inputs[sequence].steps - real_steps(a->inputs, a->options->padding, sequence);
+}
 
 /* The weights of one of the system's layers, or NULL where it declares none. */
 static inline const vg_layer *layer_weights(const vg_system_info *info, size_t layer)
@@ -37,6 +41,10 @@ bool is_in_doubt(const vg_curve *curve, double shortfall, const vg_diagnosis *di
 /* expected_horizon, ranges and truncation */
 void find_limits(vg_diagnosis *diagnosis);
 
+/* Whether a size grows all along: by a tenth from each quarter of the steps to the next, and twofold in all. */
+enum { QUARTERS = 4 };
+bool grows_all_along(const double size[QUARTERS]);
+
 /* Of one run, over the `steps` steps after step `before`; `states` has room for two. And of a batch, from those. */
 vg_state_review review_state(const vg_trajectory *trajectory, size_t before, size_t steps, double *states);
 void pool_states(const vg_state_review *states, size_t count, vg_state_review *all);
@@ -51,6 +59,8 @@ vg_status review_runs(const analysis *a, vg_diagnosis *diagnosis, vg_error *erro
 
 /* split, early, decided_early, cause, split_layer and the layers' rates */
 vg_status find_cause(analysis *a, vg_diagnosis *diagnosis, vg_error *error);
+/* A rough count of the products in one step of a forward pass, from the system's widths alone. */
+double step_work(const vg_system_info *info);
 /* memory and truncation_change */
 vg_status test_memory(const analysis *a, vg_diagnosis *diagnosis, vg_error *error);
 /* Whether that test shows that there is nothing to mend. */

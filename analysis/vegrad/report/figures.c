@@ -145,7 +145,7 @@ static bool applies(const struct section *section, const vg_finding *f)
 {
     if (f->subject->stack || !vg_system_describe(f->subject->parts[f->part].system)->state_size)
         return section->draw == draw_curve || section->draw == draw_scales;
-    return !f->diagnosis.state.overflow || section->draw == draw_curve || section->draw == draw_cause;
+    return !f->diagnosis.state.overflows_within || section->draw == draw_curve || section->draw == draw_cause;
 }
 
 void report_write_figures(FILE *file, const report *page)

@@ -25,22 +25,6 @@ double log10_radius_power(const vg_curve *curve, size_t lag)
     return curve->radius_uncertainty > 0 ? vg_right_digits(power, 10 * radius_power_uncertainty(curve, lag)) : power;
 }
 
-static int ascending(const void *a, const void *b)
-{
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
-static double median_of(size_t count, const double *sorted)
-{
-    return (sorted[(count - 1) / 2] + sorted[count / 2]) / 2;
-}
-
-double sort_for_median(size_t count, double *values)
-{
-    qsort(values, count, sizeof *values, ascending);
-    return median_of(count, values);
-}
-
 /* ρ^lag is right for a linear network at long lags only. Both are log10; NULL when they agree well enough. */
 static const char *why_they_differ(double predicted, double measured)
 {
@@ -75,15 +59,6 @@ static void print_verdicts(const curve_family *family, const vg_summary batch, b
     note("  verdict%s: %s%s", on_noise ? " on noise" : "", vg_verdict_phrase(&batch), text);
 }
 
-static double worst_uncertainty(const curve_family *family, size_t lag)
-{
-    double worst = 0;
-    for (const vg_curve *curve = family->curves; curve < family->curves + family->count; curve++)
-        if (curve->skip_first + lag <= curve->max_lag)
-            worst = fmax(worst, curve->uncertainty[curve->skip_first + lag]);
-    return worst;
-}
-
 static void print_radius(const vg_curve *any, size_t lag, double median)
 {
     if (isnan(any->spectral_radius))
@@ -115,7 +90,11 @@ void family_summarise(const curve_family *family, bool on_noise)
     double *norms = allocate(family->count, sizeof *norms);
     const vg_summary batch = summary_of(family);
     const size_t lag = batch.last_lag, count = vg_curves_at(family->curves, family->count, lag, norms);
-    const double median = median_of(count, norms), off = worst_uncertainty(family, lag);
+    vg_error error;
+    vg_curve typical;
+    check(vg_curves_typical(family->curves, family->count, &typical, &error), &error);
+    const double median = typical.log10_norm[lag], off = typical.uncertainty[lag];
+    vg_curve_free(&typical);
     if (count == 1)
         note("%s: the norm at lag %zu is %s", family->name, lag, POWER(median, off));
     else
@@ -159,7 +138,7 @@ static void write_lag(table *rows, const curve_family *family, vg_verdict verdic
         table_text(rows, family->name);
         table_size(rows, i);
         table_size(rows, lag);
-        table_number(rows, count > most && i == middle ? median_of(count, norms) : norms[rank]);
+        table_number(rows, count > most && i == middle ? vg_median(count, norms) : norms[rank]);
         table_optional(rows, log10_radius_power(family->curves, lag));
         table_optional(rows, bound);
         table_text(rows, vg_verdict_name(verdict));

@@ -15,8 +15,6 @@ typedef struct {
 /* log10 of the textbook's prediction ρ^lag, or NaN where the curve has no ρ. */
 double log10_radius_power(const vg_curve *curve, size_t lag);
 
-double sort_for_median(size_t count, double *values);
-
 /* A few lines on standard error. */
 void family_summarise(const curve_family *family, bool on_noise);
 

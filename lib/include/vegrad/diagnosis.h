@@ -57,8 +57,8 @@ typedef struct {
     vg_state_course course;
     double largest;  /* max |s_t[i]| over all sequences, steps and entries */
     size_t entry;    /* that i */
-    size_t drifting; /* how many of the sequences drift */
-    size_t overflow; /* it overflows within so many steps, and only half as many were diagnosed; or 0 */
+    size_t sequences_drifting;
+    size_t overflows_within; /* so many steps, and only half as many were diagnosed; or 0 */
 } vg_state_review;
 
 /* A quick test for VG_STATE_FIXED. It is false for a linear network, whose Jacobians are the same at any state. */
@@ -142,10 +142,9 @@ typedef struct {
     double need_threshold; /* of vg_reach: the options', or the norm from which such a cell was seen to learn */
     size_t sequence_count;
     vg_curve *curves;       /* one for each sequence */
-    vg_curve typical;       /* log10_norm alone: the median of those curves */
+    vg_curve typical;       /* as from vg_curves_typical */
     vg_summary summary;     /* of `typical`, with an interval that also covers the spread among sequences */
-    double log10_shortfall; /* the largest of theirs, where they are estimates; otherwise 0 */
-    bool too_close;         /* within that, the verdict or the answer to `need` could be another */
+    bool too_close;         /* within an estimate's shortfall, the verdict or the answer to `need` could be another */
     size_t verdict_counts[VG_VERDICT_COUNT];  /* of the sequences, each on its own */
     size_t shortest_horizon, longest_horizon; /* likewise */
     size_t expected_horizon;                  /* where the summary's trend would close an open horizon, or 0 */

@@ -54,8 +54,11 @@ void vg_curve_skip_padding(vg_curve *curve, const vg_system *system, size_t step
  * Lags that land in padding are not counted. `log10_norms` has room for `count`. */
 size_t vg_curves_at(const vg_curve *curves, size_t count, size_t lag, double *log10_norms);
 
-/* One curve that stands for a batch: the median of those norms, as far as at least half of the curves go. It has no
- * Frobenius norms and no bound. Free it with vg_curve_free. */
+/* Sorts the values into rising order, and returns their median; NaN for none. */
+double vg_median(size_t count, double *values);
+
+/* One curve that stands for a batch: the median of those norms, as far as at least half of the curves go, with the
+ * worst of their uncertainties and shortfalls. It has no Frobenius norms and no bound. Free it with vg_curve_free. */
 vg_status vg_curves_typical(const vg_curve *curves, size_t count, vg_curve *typical, vg_error *error);
 
 /* The summary of that curve, as in a diagnosis. The rate's interval also covers the spread among the sequences. */

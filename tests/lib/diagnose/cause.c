@@ -108,7 +108,7 @@ Test(cause, a_state_that_overflows_or_never_moves)
     network->layers[0].w_xh[2] = 1;
     const vg_diagnosis *d = noise_diagnosis(network, 100, 1);
     cr_assert(d->summary.verdict == VG_EXPLODING && d->cause == VG_CAUSE_STATE);
-    cr_assert(d->state.course == VG_STATE_OVERFLOWS && d->state.overflow == 50 && d->summary.last_lag == 25);
+    cr_assert(d->state.course == VG_STATE_OVERFLOWS && d->state.overflows_within == 50 && d->summary.last_lag == 25);
     const vg_network *relu = plain_network(VG_RELU, 1, (double[]){1e10});
     relu->layers[0].b_xh[0] = 10;
     cr_assert_eq(noise_diagnosis(relu, 100, 1)->cause, VG_CAUSE_STATE);

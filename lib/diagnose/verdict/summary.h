@@ -1,0 +1,34 @@
+/* From curves to a vg_summary. */
+#ifndef DIAGNOSE_VERDICT_SUMMARY_H
+#define DIAGNOSE_VERDICT_SUMMARY_H
+
+#include "vegrad/summary.h"
+
+/* A norm that equals a level has not passed it. */
+#define ROUNDING 1e-9
+
+/* A view of the lags that do not land in padding, counted from the first of them. */
+vg_curve without_padding(const vg_curve *curve);
+
+/* The mean growth of ln ‖P‖ a step between two lags. */
+double rate_between(const vg_curve *curve, size_t from, size_t to);
+
+/* Half the 95% interval of the mean of `count` values with this standard deviation. */
+double margin_of_mean(size_t count, double deviation);
+
+/* The three stages of a summary, in order, on a curve with no padding: the rate and the whole change; the horizon and
+ * the peak; and the verdict with all that depends on it. */
+vg_summary measure_rate(const vg_curve *curve);
+void measure_reach(const vg_curve *curve, double threshold, vg_summary *summary);
+void judge(const vg_curve *curve, vg_summary *summary);
+/* Whether growth is still so small and unsure that it may belong to the first steps, before the state has settled. */
+bool growth_may_pass(const vg_summary *summary);
+
+/* The typical curve of a batch, which the caller frees even after a failure, and its summary. */
+vg_status summarize_batch(const vg_curve *curves, size_t count, double threshold, vg_curve *typical,
+                          vg_summary *summary, vg_error *error);
+
+/* Frees each curve, and the array. */
+void free_curves(vg_curve *curves, size_t count);
+
+#endif
