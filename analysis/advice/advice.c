@@ -63,7 +63,8 @@ static measures measure(problem p, const vg_network *network)
     const vg_reach reach = vg_diagnosis_reach(&d, p.lag);
     vg_diagnosis_free(&d);
     vg_examples_free(&given.examples);
-    return (measures){reach.log10_norm, vg_median(SAMPLES, input_norm), vg_median(SAMPLES, directions), vg_median(SAMPLES, signal), reach.reaches};
+    return (measures){reach.log10_norm, vg_median(SAMPLES, input_norm), vg_median(SAMPLES, directions),
+                      vg_median(SAMPLES, signal), reach.reaches};
 }
 
 /* The updates of this run in an earlier table, or else from training. */

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/option.h"
+#include "common/options/declared.h"
 #include "common/program.h"
 
 static bool is_among(const char *name, const char *const *names)
@@ -46,9 +46,7 @@ static text_list distinct_values(const option *entry)
     void *seen = NULL;
     for (size_t i = 0; i < entry->items->count; i++) {
         option_assign(entry->name, entry->items->items[i], NULL);
-        const char *value = options_keep(option_show(entry)), **first = tsearch(value, &seen, by_text);
-        if (!first)
-            fail("not enough memory");
+        const char *value = options_keep(option_show(entry)), **first = required(tsearch(value, &seen, by_text));
         if (*first == value)
             values[count++] = value;
     }

@@ -46,6 +46,9 @@ void option_named(const char *spec, int *value, int count, const char *(*name_of
 void option_input_file(const char *spec, const char **path, const char *help);
 void option_output_file(const char *spec, const char **path, const char *help);
 
+/* An output that plot_to_file can draw. */
+void option_figure_file(const char *spec, const char **path, const char *help);
+
 /* These adapt an option that a shared group declared. */
 void option_remove(const char *name);
 void option_set_help(const char *name, const char *help);

@@ -34,6 +34,11 @@ void *allocate(size_t count, size_t size) __attribute__((returns_nonnull));
 void *reallocate(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));
 char *text_format(const char *format, ...) PRINTF_LIKE(1) __attribute__((returns_nonnull));
 
+/* Lengthens such a string, which may start as NULL. */
+void text_append(char **text, const char *format, ...) PRINTF_LIKE(2);
+/* What another allocator returned, unless that is NULL. */
+void *required(void *memory) __attribute__((returns_nonnull));
+
 /* "s", or nothing for a count of one. */
 const char *plural(size_t count);
 

@@ -19,7 +19,7 @@ static struct progress_bar {
     double first_time, first_fraction; /* of the first update: resumed work does not start from 0 */
 } bar;
 
-static double seconds_now(void)
+double seconds_now(void)
 {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);

@@ -12,9 +12,12 @@ void progress_part(size_t index, size_t count);
 bool progress_update(double fraction_done);
 /* Short text beside the bar, such as "loss 0.031"; it is copied. */
 void progress_detail(const char *text);
-/* Wipes the bar. Messages do so themselves, and the next update draws it again. */
 /* Says this once, as soon as more than ten seconds of the work seem to be left. */
 void progress_advise(const char *advice);
+/* Wipes the bar. Messages do so themselves, and the next update draws it again. */
 void progress_clear(void);
+
+/* Since some fixed moment. */
+double seconds_now(void);
 
 #endif

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/option.h"
+#include "common/options.h"
 #include "common/output.h"
 
 static const char *data_path, *plot_path, *data_copy;
@@ -12,8 +12,7 @@ void results_options(void)
 {
     options_group("Output");
     option_output_file("o,output=FILE", &data_path, "write here instead of to standard output");
-    option_output_file("plot=FILE", &plot_path, "also draw it: .png, .svg, .pdf, or - for the terminal");
-    option_find("plot")->check_text = plot_check_name;
+    option_figure_file("plot=FILE", &plot_path, "also draw it: .png, .svg, .pdf, or - for the terminal");
 }
 
 const char *results_path(void)

@@ -198,20 +198,20 @@ void subject_check_options(vg_subject_options *settings, const char *model)
         check_input(settings);
 }
 
-static char *with_lines(char *text, const char *label, const vg_sentences *list)
+void subject_parse(int argc, char **argv, const command_help *help, vg_subject_options *settings)
 {
-    for (size_t i = 0; i < list->count; i++) {
-        char *longer = text_format("%s%s: %s\n", text, label, list->items[i]);
-        free(text);
-        text = longer;
-    }
-    return text;
+    const text_list operands = options_parse(argc, argv, help);
+    subject_check_options(settings, operands.count ? operands.items[0] : NULL);
 }
 
 char *subject_text(const vg_subject *it)
 {
-    char *text = with_lines(text_format("%s", it->description.text), "assumed", &it->assumptions);
-    return with_lines(text, "warning", &it->warnings);
+    char *text = text_format("%s", it->description.text);
+    for (size_t i = 0; i < it->assumptions.count; i++)
+        text_append(&text, "assumed: %s\n", it->assumptions.items[i]);
+    for (size_t i = 0; i < it->warnings.count; i++)
+        text_append(&text, "warning: %s\n", it->warnings.items[i]);
+    return text;
 }
 
 void subject_build(const vg_subject_options *settings, vg_subject *it)

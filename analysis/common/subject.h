@@ -2,8 +2,7 @@
  *
  *     vg_subject_options settings = vg_subject_defaults();
  *     subject_options(&settings, WITH_INPUT | WITH_JACOBIANS | WITH_BLOCK);
- *     text_list operands = options_parse(argc, argv, &help);
- *     subject_check_options(&settings, operands.count ? operands.items[0] : NULL);
+ *     subject_parse(argc, argv, &help, &settings);
  *     vg_subject it;
  *     subject_load(&settings, &it);
  */
@@ -22,6 +21,8 @@ void subject_options(vg_subject_options *settings, unsigned groups);
 void subject_csv_options(vg_subject_options *settings);
 /* After options_parse: stores `model`, which may be NULL, and refuses options that make no sense together. */
 void subject_check_options(vg_subject_options *settings, const char *model);
+/* Both of those, for a command with at most one MODEL. */
+void subject_parse(int argc, char **argv, const command_help *help, vg_subject_options *settings);
 
 /* The description, then a line for each assumption and each warning. The caller frees it. */
 char *subject_text(const vg_subject *it);

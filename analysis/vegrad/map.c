@@ -49,6 +49,18 @@ static void note_missing_steps(const view *v, size_t side, const double *norms)
         note("the map leaves out %zu step%s, as the model takes no input that ends there", missing, plural(missing));
 }
 
+/* Where an output saturates, its whole row of ∂y_t/∂x_k is small, and would hide how far back each output looks. */
+static void scale_rows(size_t side, double *log10_norms)
+{
+    for (double *row = log10_norms; row < log10_norms + side * side; row += side) {
+        double largest = -INFINITY;
+        for (size_t k = 0; k < side; k++)
+            largest = fmax(largest, row[k]);
+        for (size_t k = 0; isfinite(largest) && k < side; k++)
+            row[k] -= largest;
+    }
+}
+
 static void map_norms(const view *v, const vg_curve_options *options)
 {
     vg_error error;
@@ -69,6 +81,8 @@ static void map_norms(const view *v, const vg_curve_options *options)
             table_power(v->rows, norms[i * side + j]);
         }
     const heat_axis steps = {side, (double)v->first, 1};
+    if (v->heat && options->block == VG_BLOCK_INPUT)
+        scale_rows(side, norms);
     if (v->heat)
         heat_panel(v->heat, v->it->parts[v->part].name, steps, steps, norms);
     free(norms);
@@ -226,8 +240,7 @@ int command_map(int argc, char **argv)
     option_size("to=T", &v.last, 1, VG_MAX_STEPS, "the window's last step (default: the sequence's)");
     subject_options(&settings, WITH_INPUT | WITH_JACOBIANS | WITH_BLOCK);
     results_options();
-    const text_list operands = options_parse(argc, argv, &HELP);
-    subject_check_options(&settings, operands.count ? operands.items[0] : NULL);
+    subject_parse(argc, argv, &HELP, &settings);
     if (show != NORMS)
         options_refuse("jacobians block", "applies to --show norms only");
 

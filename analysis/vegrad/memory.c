@@ -99,8 +99,7 @@ int command_memory(int argc, char **argv)
                    "how many last steps to keep (default: from 1 to T - 1, in wider strides for a large model)");
     subject_options(&settings, WITH_INPUT);
     results_options();
-    const text_list operands = options_parse(argc, argv, &HELP);
-    subject_check_options(&settings, operands.count ? operands.items[0] : NULL);
+    subject_parse(argc, argv, &HELP, &settings);
     size_t *windows = whole_numbers(listed);
 
     vg_subject it;

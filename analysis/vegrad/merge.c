@@ -163,11 +163,8 @@ static void require_each_run_once(const gathered *all)
 static const char *write_merged(const gathered *all)
 {
     char *header = text_format("%s", all->header.cells[0]);
-    for (size_t c = 1; c < all->header.count; c++) {
-        char *longer = text_format("%s,%s", header, all->header.cells[c]);
-        free(header);
-        header = longer;
-    }
+    for (size_t c = 1; c < all->header.count; c++)
+        text_append(&header, ",%s", all->header.cells[c]);
     table *rows = table_open(results_path(), header);
     free(header);
     const char *copy = results_plot_path() ? table_keep_copy(rows) : NULL;

@@ -33,8 +33,7 @@ int command_repair(int argc, char **argv)
     option_output_file("o,output=FILE", &path, "write the new weights to this safetensors file");
     subject_options(&of_subject, WITH_INPUT | WITH_READOUT);
     option_remove("radius");
-    const text_list operands = options_parse(argc, argv, &HELP);
-    subject_check_options(&of_subject, operands.count ? operands.items[0] : NULL);
+    subject_parse(argc, argv, &HELP, &of_subject);
     if (!options.need)
         usage_error("give the lag that the model must learn, with --need LAG");
     if (output_is_standard(path))
@@ -50,9 +49,7 @@ int command_repair(int argc, char **argv)
     subject_load(&of_subject, &it);
     refuse_overwriting(it.model, path);
     check(vg_subject_repair(&it, &options, &repair, &error), &error);
-    char *text = vg_repair_text(&repair, path);
-    if (!text)
-        fail("not enough memory");
+    char *text = required(vg_repair_text(&repair, path));
     FILE *file = output_open(path);
     check(vg_repair_write(&repair, file, &error), &error);
     output_close(file);

@@ -44,21 +44,21 @@ static size_t halve(vg_sequence *inputs, size_t count)
 }
 
 typedef struct {
-    const vg_diagnosis *diagnosis;
     size_t need;
+    double threshold;
 } question;
 
 static bool doubts_curve(const void *context, const vg_curve *curve)
 {
     const question *asked = context;
-    return is_in_doubt(curve, curve->log10_shortfall, asked->diagnosis, asked->need);
+    return is_in_doubt(curve, asked->need, asked->threshold);
 }
 
 /* `inputs` are the analysis's. Where the state overflows, they are cut short of that. */
 static vg_status measure_curves(analysis *a, vg_sequence *inputs, vg_diagnosis *d, vg_error *error)
 {
     vg_curve_options pass = begin_pass(a, 1);
-    const question asked = {d, a->options->need};
+    const question asked = {a->options->need, d->need_threshold};
     pass.doubt = (vg_doubt){doubts_curve, &asked};
     vg_status status;
     do
@@ -94,7 +94,7 @@ static vg_status examine(analysis *a, vg_sequence *inputs, vg_diagnosis *d, vg_e
     vg_status status = measure_curves(a, inputs, d, error);
     if (status || (status = summarize(d, error)) || (status = review_runs(a, d, error)))
         return status;
-    d->too_close = d->typical.log10_shortfall > 0 && is_in_doubt(&d->typical, d->typical.log10_shortfall, d, a->options->need);
+    d->too_close = is_in_doubt(&d->typical, a->options->need, d->need_threshold);
     if ((status = find_cause(a, d, error)) || (status = test_memory(a, d, error)))
         return status;
     if (a->options->block == VG_BLOCK_INPUT)

@@ -35,9 +35,6 @@ static inline const vg_layer *layer_weights(const vg_system_info *info, size_t l
 /* The index of a layer's first signal with this role, or signal_count. */
 size_t find_signal(const vg_system_info *info, size_t layer, vg_role role);
 
-/* Whether the verdict or the reach of an estimated curve could be another, within its shortfall. */
-bool is_in_doubt(const vg_curve *curve, double shortfall, const vg_diagnosis *diagnosis, size_t need);
-
 /* expected_horizon, ranges and truncation */
 void find_limits(vg_diagnosis *diagnosis);
 
@@ -51,8 +48,6 @@ void pool_states(const vg_state_review *states, size_t count, vg_state_review *a
 
 /* The norm at a lag from which training tends to learn across it. */
 double learning_threshold(const vg_system_info *info, vg_block block);
-/* vg_diagnosis_reach but for its counts. */
-vg_reach typical_reach(const vg_curve *typical, const vg_summary *summary, double threshold, size_t lag);
 
 /* state, and layers but for their rates */
 vg_status review_runs(const analysis *a, vg_diagnosis *diagnosis, vg_error *error);

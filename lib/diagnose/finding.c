@@ -17,9 +17,12 @@ vg_status vg_finding_make(const vg_subject *subject, size_t part, const vg_findi
                                        .progress = options->progress};
     vg_status status = vg_system_diagnose(subject->parts[part].system, batch->sequences, batch->count, &full,
                                           &finding->diagnosis, error);
-    if (!status &&
-        (status = vg_time_scales_compute(subject, part, options->need, options->threads, &finding->scales, error)))
+    if (!status)
+        status = vg_time_scales_compute(subject, part, options->need, options->threads, &finding->scales, error);
+    if (status)
         vg_finding_free(finding);
+    else if (options->detaches && finding->diagnosis.zero_lag)
+        finding->diagnosis.cause = VG_CAUSE_DETACHED;
     return status;
 }
 

@@ -11,11 +11,11 @@ static inline size_t evenly_spaced(size_t index, size_t taken, size_t count)
     return index * count / taken;
 }
 
-/* The steps that are not padding: at least one, if there are any. `padding` is as in vg_batch, and may be NULL. */
-static inline size_t real_steps(const vg_sequence *inputs, const size_t *padding, size_t sequence)
+/* The steps that are not padding: at least one, if there are any. `paddings` is a vg_batch's, and may be NULL. */
+static inline size_t real_steps(const vg_sequence *inputs, const size_t *paddings, size_t sequence)
 {
     const size_t steps = inputs[sequence].steps;
-    return steps - (padding && steps ? min_size(padding[sequence], steps - 1) : 0);
+    return steps - (paddings && steps ? min_size(paddings[sequence], steps - 1) : 0);
 }
 
 /* Such a system meets its input's first steps last. */

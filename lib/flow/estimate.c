@@ -282,7 +282,8 @@ bool vg_curves_describe_estimate(const vg_curve *curves, size_t count, char text
         shortfall = fmax(shortfall, curves[i].log10_shortfall);
     }
     snprintf(text, VG_ESTIMATE_TEXT,
-             "the norms are estimates, from %zu rounds: the true ones may be up to %.2g times as large (%.2f decades)",
-             rounds, pow(10, shortfall), shortfall);
+             "the norms are %sestimates, from %zu rounds: the true ones are no smaller, and probably within %.2g times "
+             "them (%.2f decades)",
+             shortfall > VG_ESTIMATE_TOLERANCE ? "rough " : "", rounds, pow(10, shortfall), shortfall);
     return rounds > 0;
 }

@@ -19,7 +19,9 @@ load folder."style.gp"
 
 if (kind eq "norms") {
     of = ARG5 eq "state" ? "s" : ARG5 eq "c" ? "c" : ARG5 eq "input" ? "y" : "h"
-    meaning = "‖∂".of."_t / ∂".(ARG5 eq "h" || ARG5 eq "c" ? ARG5 : ARG5 eq "input" ? "x" : "s")."_k‖_2"; set xlabel "k"; set ylabel "t"
+    meaning = "‖∂".of."_t / ∂".(ARG5 eq "h" || ARG5 eq "c" ? ARG5 : ARG5 eq "input" ? "x" : "s")."_k‖_2"
+    if (ARG5 eq "input") { meaning = meaning.", over its row’s largest" }
+    set xlabel "earlier step k"; set ylabel "step t"
 } else { if (kind eq "pseudospectra") {
     meaning = "σ_{min}(zI − A)"; set xlabel "Re z"; set ylabel "Im z"
     spectrum = as_file(ARG5)

@@ -3,14 +3,8 @@
 #define BENCH_TIMER_H
 
 #include <math.h>
-#include <time.h>
 
-static inline double seconds_now(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
-}
+#include "common/progress.h"
 
 /* The fastest of as many runs as start within `budget` seconds. */
 static inline double best_time(void (*work)(void *context), void *context, double budget)

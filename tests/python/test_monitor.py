@@ -47,7 +47,8 @@ def test_it_logs_numbers_and_changes_nothing():
     assert all(torch.equal(a, b) for a, b in zip(plain.state_dict().values(), model.state_dict().values(), strict=True))
     assert list(logged) == [0, 4, 8] and all(type(value) is float for value in logged[8].values())
     assert (
-        logged[8]["vegrad/rnn/verdict"] == -1 and logged[8]["vegrad/rnn/rate"] < 0 < logged[8]["vegrad/rnn/state_size"]
+        logged[8]["vegrad/rnn/verdict"] == -1
+        and logged[8]["vegrad/rnn/rate"] < 0 < logged[8]["vegrad/rnn/largest_state"]
     )
     assert monitor.to_frame()["horizon"].tolist() == [logged[step]["vegrad/rnn/horizon"] for step in logged]
     assert monitor.norms["head"][8] == approx(torch.cat([model.head.weight.grad[0], model.head.bias.grad]).norm())

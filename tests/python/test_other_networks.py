@@ -76,9 +76,18 @@ def test_a_state_that_is_detached_every_few_steps(chunk):
     layer = (nn.GRU if chunk else nn.GRUCell)(2, 4).float()
     model = Loop(layer, lambda t, x, h: (x, h.detach() if chunk or t % 6 == 0 else h), chunk)
     (subject,) = vegrad.capture(model, torch.randn(STEPS, 2, 2).float()).values()
-    norms = subject.curve()["log10_norm"]
+    with pytest.warns(UserWarning, match="detaches the state"):
+        norms, diagnosis = subject.curve()["log10_norm"], subject.diagnose()
     assert np.isfinite(norms[:, :6]).all() and np.isneginf(norms[:, 6:]).all()
-    assert subject.diagnose()["horizon"] == 5
+    assert diagnosis["horizon"] == 5 and diagnosis["cause"] == "detached"
+    assert "from the detached state" in str(diagnosis)
+
+
+def test_a_sum_that_is_detached_is_no_attractor():
+    x = torch.randn(8, STEPS, 2)
+    diagnosis = vegrad.influence(lambda x: x[:, :-3].sum(1).detach() + x[:, -3:].sum(1), x).diagnose()
+    assert diagnosis["zero_lag"] == 3 and diagnosis["memory"]["verdict"] == "remembers"
+    assert "detached from the graph" in " ".join(str(diagnosis).split())
 
 
 def test_a_policy_whose_state_is_masked_between_episodes():

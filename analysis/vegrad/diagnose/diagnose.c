@@ -24,8 +24,7 @@ int command_diagnose(int argc, char **argv)
     subject_options(&of_subject, WITH_INPUT | WITH_JACOBIANS | WITH_BLOCK);
     results_options();
     option_set_help("output", "write the diagnosis to this file (default: standard output)");
-    const text_list operands = options_parse(argc, argv, &HELP);
-    subject_check_options(&of_subject, operands.count ? operands.items[0] : NULL);
+    subject_parse(argc, argv, &HELP, &of_subject);
     finding_fit_noise(&settings, &of_subject);
 
     vg_subject it;
@@ -33,9 +32,7 @@ int command_diagnose(int argc, char **argv)
     vg_finding *findings = allocate(it.part_count, sizeof *findings);
     findings_make(&it, &of_subject, &settings, findings);
 
-    char *text = (json ? vg_findings_json : vg_findings_text)(findings, it.part_count);
-    if (!text)
-        fail("not enough memory");
+    char *text = required((json ? vg_findings_json : vg_findings_text)(findings, it.part_count));
     FILE *file = output_open(results_path());
     fprintf(file, "%s%s", text, json ? "\n" : "");
     output_close(file);

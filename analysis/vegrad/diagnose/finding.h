@@ -18,9 +18,9 @@ void findings_free(vg_finding *findings, size_t count);
 /* The subject's title, and the part's name if there are several. The caller frees it. */
 char *finding_title(const vg_finding *f);
 
-/* figure.c: the shares, beside the horizon after each remedy. The title may be empty. */
+/* figures.c: the shares, beside the horizon after each remedy. The title may be empty. */
 figure finding_figure(const vg_finding *f, const char *title);
-/* scales.c: each head's time scale, recall and growth, for a finding that has them. */
+/* Each head's time scale, recall and growth, for a finding that has them. */
 figure scales_figure(const vg_finding *f, const char *title);
 
 #endif

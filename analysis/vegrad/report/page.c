@@ -87,9 +87,7 @@ static void write_verdicts(FILE *file, const report *page)
 static char *topic_text(const vg_finding *f, size_t topic)
 {
     const bool is_own = !vg_topic_label(topic);
-    char *text = is_own ? subject_text(f->subject) : vg_finding_topic(f, topic);
-    if (!text)
-        fail("not enough memory");
+    char *text = is_own ? subject_text(f->subject) : required(vg_finding_topic(f, topic));
     for (char *tab = text; is_own && (tab = strchr(tab, '\t'));)
         *tab = ' ';
     return text;

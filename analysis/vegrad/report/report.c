@@ -22,16 +22,13 @@ static const command_help HELP = {
 static char *command_line(int argc, char **argv)
 {
     static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789+,-./:=@_";
-    size_t size = sizeof "vegrad";
-    for (int i = 0; i < argc; i++)
-        size += 4 * strlen(argv[i]) + 3;
-    char *line = allocate(size, 1), *end = stpcpy(line, "vegrad");
+    char *line = text_format("vegrad");
     for (int i = 0; i < argc; i++) {
         const char *quote = argv[i][0] && !argv[i][strspn(argv[i], plain)] ? "" : "'";
-        end = stpcpy(stpcpy(end, " "), quote);
+        text_append(&line, " %s", quote);
         for (const char *c = argv[i]; *c; c++)
-            end = stpcpy(end, *c == '\'' ? "'\\''" : (char[]){*c, '\0'});
-        end = stpcpy(end, quote);
+            text_append(&line, "%s", *c == '\'' ? "'\\''" : (char[]){*c, '\0'});
+        text_append(&line, "%s", quote);
     }
     return line;
 }

@@ -51,12 +51,13 @@ static void print_verdicts(const curve_family *family, const vg_summary batch, b
     size_t counts[VG_VERDICT_COUNT] = {0};
     for (size_t i = 0; i < family->count; i++)
         counts[vg_curve_summarize(&family->curves[i], VG_HORIZON_THRESHOLD).verdict]++;
-    char text[160] = "", *end = text;
-    for (vg_verdict verdict = 0; counts[batch.verdict] < family->count && verdict < VG_VERDICT_COUNT; verdict++)
+    const bool agree = counts[batch.verdict] == family->count;
+    char *text = text_format("%s%s", vg_verdict_phrase(&batch), agree ? "" : "; sequence by sequence");
+    for (vg_verdict verdict = 0; !agree && verdict < VG_VERDICT_COUNT; verdict++)
         if (counts[verdict])
-            end += snprintf(end, sizeof text - (size_t)(end - text), "%s %zu %s",
-                            end > text ? "," : "; sequence by sequence,", counts[verdict], vg_verdict_name(verdict));
-    note("  verdict%s: %s%s", on_noise ? " on noise" : "", vg_verdict_phrase(&batch), text);
+            text_append(&text, ", %zu %s", counts[verdict], vg_verdict_name(verdict));
+    note("  verdict%s: %s", on_noise ? " on noise" : "", text);
+    free(text);
 }
 
 static void print_radius(const vg_curve *any, size_t lag, double median)
@@ -81,8 +82,9 @@ static const char *method_name(int method)
 void method_option(vg_method *method)
 {
     _Static_assert(sizeof *method == sizeof(int), "an option writes an int");
-    option_named("method", (int *)method, VG_METHOD_COUNT, method_name,
-                 "fast and direct are exact; estimate is quick and right to 0.15 decades; auto picks the cheaper");
+    option_named(
+        "method", (int *)method, VG_METHOD_COUNT, method_name,
+        "fast and direct are exact; estimate is quick, and usually within 0.15 decades; auto picks the cheaper");
 }
 
 void family_summarise(const curve_family *family, bool on_noise)

@@ -15,6 +15,8 @@ typedef struct {
 /* log10 of the textbook's prediction ρ^lag, or NaN where the curve has no ρ. */
 double log10_radius_power(const vg_curve *curve, size_t lag);
 
+#define sort_for_median vg_median
+
 /* A few lines on standard error. */
 void family_summarise(const curve_family *family, bool on_noise);
 

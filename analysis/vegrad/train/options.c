@@ -64,7 +64,7 @@ static void output_options(train_settings *s)
     option_output_file("log=FILE", &s->log, "write the log here instead of to standard output");
     option_size("log-every=N", &s->log_every, 1, NO_INDEX,
                 "updates in a row (default: a hundredth of all, at least 10)");
-    option_output_file("plot=FILE", &s->plot,
+    option_figure_file("plot=FILE", &s->plot,
                        "draw the log and the changing curve: .png, .svg, .pdf, or - for the terminal");
     option_output_file("curves=FILE", &s->curves, "that curve at up to 33 stages of training, as CSV");
     option_output_file("shares=FILE", &s->shares, "each step's share of ∂L/∂W_hh after training, as CSV");
@@ -97,11 +97,8 @@ void train_parse(int argc, char **argv, train_settings *s)
     option_set_help("chrono",
                     "draw that bias for time scales up to T steps (default: --steps, unless there is a file)");
     output_options(s);
-    const text_list operands = options_parse(argc, argv, &HELP);
-    subject_check_options(&s->network, operands.count ? operands.items[0] : NULL);
+    subject_parse(argc, argv, &HELP, &s->network);
     s->generated = !s->network.model;
-    if (s->plot)
-        plot_check_name(s->plot);
     const char *const files[] = {s->output, s->curves, s->shares};
     size_t on_standard_output = output_is_standard(s->log);
     for (size_t i = 0; i < COUNT_OF(files); i++)
@@ -139,8 +136,7 @@ void train_settle(train_settings *s)
 
     /* A gate that starts half open forgets too fast to learn a long delay. */
     vg_subject_options *network = &s->network;
-    size_t gate;
-    if (s->generated && s->task < TASK_SERIES && vg_cell_keep_gate((vg_cell)network->cell, &gate) &&
+    if (s->generated && s->task < TASK_SERIES && vg_cell_find_gate((vg_cell)network->cell, VG_ROLE_KEEP, NULL) &&
         isnan(network->forget_bias) && isnan(network->chrono))
         network->chrono = fmax(3, (double)s->steps);
 }
@@ -148,8 +144,7 @@ void train_settle(train_settings *s)
 vg_train_options train_options_of(train_settings *s, const vg_network *network)
 {
     vg_optimizer optimizer = vg_optimizer_defaults((vg_optimizer_kind)s->optimizer);
-    size_t gate;
-    if (optimizer.kind == VG_ADAM && vg_cell_keep_gate(network->layers[0].spec.cell, &gate))
+    if (optimizer.kind == VG_ADAM && vg_cell_find_gate(network->layers[0].spec.cell, VG_ROLE_KEEP, NULL))
         optimizer.learning_rate = s->task == VG_TASK_COPY ? 0.01 : vg_train_defaults().optimizer.learning_rate;
     if (isnan(s->learning_rate))
         s->learning_rate = optimizer.learning_rate;

@@ -2,16 +2,8 @@
 #include "train.h"
 
 #include <string.h>
-#include <time.h>
 
 #include "../commands.h"
-
-static double seconds_now(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
-}
 
 static void describe(const train_run *run)
 {

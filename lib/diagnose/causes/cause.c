@@ -16,8 +16,8 @@ enum { BELOW, ABOVE, SIDES, NEAREST = 4, SPLITS = 2, MOST_CHOSEN = SPLITS * SIDE
 
 const char *vg_cause_name(vg_cause cause)
 {
-    static const char *const names[VG_CAUSE_COUNT] = {"weights", "saturation",  "steps",  "misalignment",
-                                                      "gate",    "other_paths", "layers", "state"};
+    static const char *const names[VG_CAUSE_COUNT] = {"weights",     "saturation", "steps", "misalignment", "gate",
+                                                      "other_paths", "layers",     "state", "detached"};
     return cause < VG_CAUSE_COUNT ? names[cause] : NULL;
 }
 

@@ -8,9 +8,9 @@
 #include "base/memory.h"
 #include "diagnose/diagnosis.h"
 #include "diagnose/remedies/changes.h"
-#include "diagnose/verdict/summary.h"
 #include "diagnose/remedies/usage.h"
-#include "io/rewrite.h"
+#include "diagnose/verdict/summary.h"
+#include "io/saving/rewrite.h"
 #include "linalg/vector.h"
 #include "vegrad/memory.h"
 

@@ -23,16 +23,16 @@ const char *vg_precision_name(vg_precision precision)
     return precision < VG_PRECISION_COUNT ? FORMATS[precision].name : NULL;
 }
 
-/* The first lag at which the curve is above the level (direction 1) or below it (direction -1), or 0. */
+/* The first lag at which the curve is above the level (direction 1) or below it (direction -1), or 0. An input that
+ * counts for nothing, such as silence, says nothing about those before it. */
 static size_t first_past(const vg_curve *curve, double level, double direction)
 {
     const double log10_level = log10(level);
-    size_t lag = 1;
-    while (curve->block == VG_BLOCK_INPUT && lag < curve->max_lag && isinf(curve->log10_norm[lag]))
-        lag++;
-    for (; lag <= curve->max_lag; lag++)
-        if (direction * (curve->log10_norm[lag] - log10_level) > ROUNDING)
+    for (size_t lag = 1; lag <= curve->max_lag; lag++) {
+        const bool is_ignored = curve->block == VG_BLOCK_INPUT && isinf(curve->log10_norm[lag]);
+        if (!is_ignored && direction * (curve->log10_norm[lag] - log10_level) > ROUNDING)
             return lag;
+    }
     return 0;
 }
 

@@ -12,6 +12,8 @@ enum {
 
 /* The share of the variance that a line must explain. For a curve with one jump it explains no more. */
 #define STRAIGHT 0.75
+/* The same for growth that is still small. Where it bends, it mostly belongs to the first steps of the input. */
+#define VERY_STRAIGHT 0.9
 /* Growth like a power of the lag halves its rate each time that the lag doubles. Exponential growth keeps it. */
 #define SLOWING (2.0 / 3)
 /* A change after which no rate is in doubt. */
@@ -45,8 +47,8 @@ static bool rate_is_sure(const vg_summary *s)
     return s->rate_low > 0 || s->rate_high < 0;
 }
 
-/* Whether a straight line that runs the way of the rate fits the whole curve. */
-static bool is_straight(const vg_curve *curve, const vg_summary *s)
+/* Whether a straight line that runs the way of the rate explains this share of the whole curve's variance. */
+static bool is_straight(const vg_curve *curve, const vg_summary *s, double share)
 {
     const double count = lags_of(s) + 1;
     double mean = 0, xy = 0, xx = 0, yy = 0;
@@ -58,7 +60,7 @@ static bool is_straight(const vg_curve *curve, const vg_summary *s)
         xx += x * x;
         yy += y * y;
     }
-    return xy * s->rate > 0 && xy * xy > STRAIGHT * xx * yy;
+    return xy * s->rate > 0 && xy * xy > share * xx * yy;
 }
 
 static bool is_levelling_off(const vg_curve *curve, const vg_summary *s)
@@ -73,7 +75,7 @@ static double trend_of(const vg_curve *curve, const vg_summary *s)
 {
     const bool only_recovers = s->log10_change <= 0 || curve->log10_norm[s->last_lag] <= curve->log10_norm[0];
     const bool fades = s->rate > 0 && (only_recovers || is_levelling_off(curve, s));
-    const double steady = !fades && (rate_is_sure(s) || is_straight(curve, s)) ? s->rate : 0;
+    const double steady = !fades && (rate_is_sure(s) || is_straight(curve, s, STRAIGHT)) ? s->rate : 0;
     const double rate = knows_rate(curve) ? log(curve->spectral_radius) : steady;
     return fabs(rate) > ROUNDING ? rate : 0;
 }
@@ -90,7 +92,8 @@ static vg_verdict verdict_of(const vg_curve *curve, const vg_summary *s)
     const double rise = knows_rate(curve) ? FORESIGHT * s->trend * lags : s->trend * lags;
     /* A layer that runs backward, or a head that reads an early step, makes ∂y_T/∂x_k climb to an ordinary size. */
     const bool stays_small = curve->block == VG_BLOCK_INPUT && s->log10_peak <= 0;
-    if (fmin(change, rise) > several && !stays_small)
+    const bool is_exponential = knows_rate(curve) || change > far || is_straight(curve, s, VERY_STRAIGHT);
+    if (fmin(change, rise) > several && is_exponential && !stays_small)
         return VG_EXPLODING;
     if (change > far && curve->block != VG_BLOCK_INPUT) /* one old input may simply count far more than the rest */
         return knows_rate(curve) && s->trend < 0 ? VG_VANISHING : VG_EXPLODING; /* with ρ < 1, growth is a transient */
@@ -122,13 +125,15 @@ static bool is_conclusive(const vg_curve *curve, const vg_summary *s)
         return gone > 0 && way * s->trend >= 0;
     if (curve->linear && s->verdict == VG_EXPLODING) /* so far from normal, any growth may be a transient */
         return false;
-    const bool stays_far = gone > far && gone + (FORESIGHT - 1) * lags * way * s->rate > far;
+    /* ∂y_T/∂x_k also depends on x_k itself, so one end of it can be far off by chance. */
+    const double rate = curve->block != VG_BLOCK_INPUT ? s->rate : way > 0 ? s->rate_low : s->rate_high;
+    const bool stays_far = gone > far && gone + (FORESIGHT - 1) * lags * way * rate > far;
     if (stays_far && gone > log(FAR_GONE))
         return true;
     if (lags < CONCLUSIVE_LAGS)
         return false;
     if (s->verdict == VG_EXPLODING) /* growth often stops once the state has saturated */
-        return stays_far && s->rate_low > 0 && is_straight(curve, s);
+        return stays_far && s->rate_low > 0 && is_straight(curve, s, STRAIGHT);
     return stays_far || (gone > several && s->rate_high < 0);
 }
 

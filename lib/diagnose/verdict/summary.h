@@ -2,7 +2,7 @@
 #ifndef DIAGNOSE_VERDICT_SUMMARY_H
 #define DIAGNOSE_VERDICT_SUMMARY_H
 
-#include "vegrad/summary.h"
+#include "vegrad/diagnosis.h"
 
 /* A norm that equals a level has not passed it. */
 #define ROUNDING 1e-9
@@ -27,6 +27,14 @@ bool growth_may_pass(const vg_summary *summary);
 /* The typical curve of a batch, which the caller frees even after a failure, and its summary. */
 vg_status summarize_batch(const vg_curve *curves, size_t count, double threshold, vg_curve *typical,
                           vg_summary *summary, vg_error *error);
+
+/* vg_diagnosis_reach but for its counts. */
+vg_reach typical_reach(const vg_curve *typical, const vg_summary *summary, double threshold, size_t lag);
+
+/* Whether an estimate's verdict could be another within its shortfall; or, unless `need` is 0, its reach there. */
+bool is_in_doubt(const vg_curve *curve, size_t need, double threshold);
+/* Widens an estimate's interval, and takes away `conclusive` where its verdict is in doubt. */
+void allow_for_shortfall(const vg_curve *curve, vg_summary *summary);
 
 /* Frees each curve, and the array. */
 void free_curves(vg_curve *curves, size_t count);

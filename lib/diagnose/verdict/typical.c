@@ -105,6 +105,7 @@ static vg_status summarize_longest(const vg_curve *curves, size_t count, double 
         widen_interval(longest, kept, work, summary);
         measure_reach(typical, threshold, summary);
         judge(&median, summary);
+        allow_for_shortfall(&median, summary);
     }
     vg_curve_free(&median);
     free(longest);

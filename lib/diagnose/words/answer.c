@@ -1,6 +1,7 @@
 /* The plain answer that leads a finding, and the terms that the rest of it uses. */
 #include <math.h>
 
+#include "diagnose/verdict/summary.h"
 #include "diagnose/words/words.h"
 #include "io/text.h"
 
@@ -16,19 +17,24 @@ static void write_evidence(FILE *file, const vg_memory_review *r)
 
 static void write_forgetting(FILE *file, const vg_finding *f)
 {
-    const vg_memory_review *r = &f->diagnosis.memory;
+    const vg_diagnosis *d = &f->diagnosis;
+    const vg_memory_review *r = &d->memory;
+    const vg_reach reach = vg_diagnosis_reach(d, f->need);
     fprintf(file, "forgets: what lies more than %zu step%s back moves its output by under %g%% of its usual spread.",
             r->forgotten, plural(r->forgotten), 100 * VG_REMEMBERED);
-    if (!f->need && f->diagnosis.summary.horizon_open && f->diagnosis.summary.verdict != VG_EXPLODING)
+    if (r->remembered && r->remembered + 1 < r->forgotten)
+        fprintf(file, " At %zu step%s, the past still counts.", r->remembered, plural(r->remembered));
+    if (!f->need && d->summary.horizon_open && d->summary.verdict != VG_EXPLODING)
         fputs(" The gradient still reaches the input's start, so training may teach it a longer memory.", file);
     else if (!f->need)
         fputs(" That is a fault only if your task needs a longer memory: say how long with --need.", file);
-    else if (vg_diagnosis_reach(&f->diagnosis, f->need).reaches)
-        fprintf(file, " But the gradient reaches the %zu steps that you need, so training may teach it.", f->need);
-    else if (f->diagnosis.summary.verdict != VG_EXPLODING)
+    else if (reach.reaches)
+        fprintf(file, " But the gradient %s the %zu steps that you need, so training may teach it.",
+                reach.measured ? "reaches" : "looks set to reach", f->need);
+    else if (d->summary.verdict != VG_EXPLODING)
         fprintf(file,
                 " Training is unlikely to teach it the %zu steps that you need, as too little gradient gets there.%s",
-                f->need, f->diagnosis.best_remedy ? " Start from the best remedy below." : "");
+                f->need, d->best_remedy ? " Start from the best remedy below." : "");
 }
 
 static void write_attractor(FILE *file, const vg_finding *f)
@@ -57,11 +63,13 @@ static void write_remembering(FILE *file, const vg_finding *f)
         fputs("depends on the distant past, but on tiny changes to it too.", file);
     else if (d->memory.gradient_reaches)
         fputs("remembers, and the gradient reaches that far.", file);
+    else if (d->zero_lag && d->zero_lag <= d->memory.remembered)
+        fputs("remembers, but no gradient at all reaches that far: see Cause.", file);
     else
         fprintf(file, "remembers, but little gradient reaches that far%s.",
                 d->state.course >= VG_STATE_DRIFTS ? ": the memory is in a state that keeps growing" : "");
     write_evidence(file, &d->memory);
-    if (remembers_enough(d, f->need) && !accumulates(f))
+    if (remembers_enough(d, f->need) && !accumulates(f) && !d->too_close && f->need <= d->summary.last_lag)
         fputs(f->need ? " Nothing needs mending." : " Nothing needs mending at this length; for more, give --need.",
               file);
     else if (f->need && !vg_diagnosis_reach(d, f->need).reaches && d->summary.verdict != VG_EXPLODING)
@@ -74,15 +82,39 @@ static void write_untested(FILE *file, const vg_summary *s)
             s->horizon_open ? "at least" : "only", s->horizon, plural(s->horizon));
 }
 
+static void write_explosion(FILE *file, const vg_finding *f)
+{
+    const vg_diagnosis *d = &f->diagnosis;
+    fputs(f->subject->on_noise ? "On noise, the gradient " : "The gradient ", file);
+    if (d->state.course >= VG_STATE_DRIFTS)
+        fputs("explodes, which makes training unstable: stop the state from growing.\n", file);
+    else if (growth_may_pass(&d->summary))
+        fputs("grows steadily. If that goes on over longer sequences, it will make training unstable.\n", file);
+    else
+        fputs("explodes, which makes training unstable: clip it.\n", file);
+}
+
+/* What the answer could not take into account. */
+static void write_caveats(FILE *file, const vg_finding *f)
+{
+    const vg_diagnosis *d = &f->diagnosis;
+    if (d->memory.verdict > VG_MEMORY_FORGETS && d->memory.past == VG_PAST_CUT)
+        fputs(" A cut also changes how long it has run, so several sequences would be a surer test.", file);
+    else if (d->memory.verdict == VG_MEMORY_FORGETS && d->memory.on_one_output)
+        fputs(" That rests on its last output alone, so several sequences would be a surer test.", file);
+    if (f->need > d->summary.last_lag)
+        fprintf(file, " The input is too short to test %zu steps.", f->need);
+    if (d->too_close || is_rough(d))
+        fputs(" What is said of the gradient rests on an estimate, and may be wrong: see Verdict.", file);
+}
+
 void write_answer(FILE *file, const vg_finding *f)
 {
     const vg_diagnosis *d = &f->diagnosis;
     const vg_memory_verdict verdict = d->memory.verdict;
     const bool explodes = d->summary.verdict == VG_EXPLODING;
     if (explodes)
-        fprintf(file, "%s gradient explodes, which makes training unstable: %s.\n",
-                f->subject->on_noise ? "On noise, the" : "The",
-                d->state.course >= VG_STATE_DRIFTS ? "stop the state from growing" : "clip it");
+        write_explosion(file, f);
     if (explodes && verdict == VG_MEMORY_UNTESTED)
         return;
     fputs(f->subject->on_noise && !explodes ? "On noise, it " : "It ", file);
@@ -94,8 +126,7 @@ void write_answer(FILE *file, const vg_finding *f)
         write_remembering(file, f);
     else
         write_untested(file, &d->summary);
-    if (verdict > VG_MEMORY_FORGETS && d->memory.past == VG_PAST_CUT)
-        fputs(" A cut also changes how long it has run, so several sequences would be a surer test.", file);
+    write_caveats(file, f);
     if (accumulates(f))
         fputs(" Part of its state grows all along this input, so it may fail on a longer one: see Growth.", file);
     if (f->subject->bypass)

@@ -19,8 +19,10 @@ static const char *keep_gate_name(const vg_finding *f)
 
 const char *vg_cause_phrase(const vg_finding *f, vg_cause cause, char text[VG_PHRASE_TEXT])
 {
-    static const char *const phrases[VG_CAUSE_COUNT] = {
-        [VG_CAUSE_STEPS] = "step size", [VG_CAUSE_OTHER_PATHS] = "other paths", [VG_CAUSE_LAYERS] = "other layers"};
+    static const char *const phrases[VG_CAUSE_COUNT] = {[VG_CAUSE_STEPS] = "step size",
+                                                        [VG_CAUSE_OTHER_PATHS] = "other paths",
+                                                        [VG_CAUSE_LAYERS] = "other layers",
+                                                        [VG_CAUSE_DETACHED] = "detached state"};
     if (cause == VG_CAUSE_GATE)
         snprintf(text, VG_PHRASE_TEXT, "%s gate", keep_gate_name(f));
     else
@@ -103,6 +105,22 @@ static void point_to_parts(FILE *file, const vg_subject *it)
                 vg_model_part(it->model, 0)->name, count > 1 ? ", or another part that `vegrad inspect` lists" : "");
 }
 
+/* Of an exact zero, in a model whose cells vegrad does not know. */
+static void write_dead_end(FILE *file, const vg_diagnosis *d, bool is_explained)
+{
+    if (d->cause == VG_CAUSE_DETACHED)
+        fputs("The model detaches its state from the graph, as truncated BPTT does. To learn from further back, detach "
+              "it less often.\n",
+              file);
+    else if (d->memory.remembered >= d->zero_lag)
+        fputs("Older inputs still move the output, but pass no gradient. The state may be detached from the graph "
+              "(detach, stop_gradient), or go through a step with no slope, such as rounding.\n",
+              file);
+    else if (!is_explained)
+        fputs("Every path ends there: the model's window may end, or its state be reset, or detached from the graph.\n",
+              file);
+}
+
 void write_cause(FILE *file, const vg_finding *f)
 {
     point_to_parts(file, f->subject);
@@ -114,6 +132,8 @@ void write_cause(FILE *file, const vg_finding *f)
         if (split->share[cause] == -INFINITY)
             fprintf(file, "%s\n", why_zero(cause));
     }
+    if (d->zero_lag && system_of(f)->inputs && !system_of(f)->network)
+        write_dead_end(file, d, has_shares);
     if (!has_shares || !isfinite(split->rate))
         return;
     const int decimals = decimals_for(split->rate);
@@ -193,8 +213,8 @@ void write_remedies(FILE *file, const vg_finding *f)
         const vg_summary *s = &d->remedies[i].summary;
         fprintf(file, "%s\thorizon %zu%s\tends at %s\t%s%s\n",
                 vg_remedy_phrase(f, &d->remedies[i], (char[VG_PHRASE_TEXT]){0}), s->horizon, s->horizon_open ? "+" : "",
-                ROUGH_SIZE_OF(d->remedies[i].log10_end, d->remedies[i].uncertainty),
-                vg_verdict_phrase(s), i && i == d->best_remedy ? " (best)" : "");
+                ROUGH_SIZE_OF(d->remedies[i].log10_end, d->remedies[i].uncertainty), vg_verdict_phrase(s),
+                i && i == d->best_remedy ? " (best)" : "");
     }
     fputs(d->best_remedy ? "Each changes the trained function: use one as a start for more training.\n"
                          : "None of these helps, and each changes the trained function.\n",
@@ -233,9 +253,7 @@ void write_truncation(FILE *file, const vg_finding *f)
         fprintf(file, "Clip the gradient, or truncate at %zu step%s, before the norm passes %g.\n", steps,
                 plural(steps), VG_STABLE_FACTOR);
     else if (explodes && growth_may_pass(&d->summary))
-        fputs("Growth this small often belongs to the first steps, before the state has settled. Measure longer "
-              "sequences before you act on it.\n",
-              file);
+        fputs("Growth this small may still pass. Measure longer sequences before you act on it.\n", file);
     else if (explodes)
         fputs("Clip the gradient.\n", file);
     else if (steps)

@@ -5,13 +5,15 @@
 #include "diagnose/verdict/summary.h"
 #include "diagnose/words/words.h"
 #include "io/text.h"
+#include "linalg/vector.h"
 
 enum { NAMED_FEATURES = 3 };
 
 /* The uncertainty of a logarithm that leaves them. */
 #define THREE_DIGITS 1e-4
-/* A feature or a band of lags with less than this share is not worth a mention. */
-#define SMALL_SHARE 0.005
+/* A band of lags, and a feature in it, with less than these shares are not worth a mention. */
+#define SMALL_BAND 0.005
+#define SMALL_FEATURE 0.05
 
 const char *size_text(double log10_value, double uncertainty, char text[VG_PHRASE_TEXT])
 {
@@ -59,7 +61,8 @@ static void write_headline(FILE *file, const vg_finding *f)
     const vg_diagnosis *d = &f->diagnosis;
     const size_t last = d->summary.last_lag;
     const bool is_uncounted = d->cause == VG_CAUSE_SATURATION || d->cause == VG_CAUSE_MISALIGNMENT;
-    fprintf(file, "%s gradient is %s", f->subject->on_noise ? "On noise, the" : "The", vg_verdict_phrase(&d->summary));
+    const char *start = f->subject->on_noise ? "On noise, the" : is_rough(d) ? "By a rough estimate, the" : "The";
+    fprintf(file, "%s gradient is %s", start, vg_verdict_phrase(&d->summary));
     if (d->cause == VG_CAUSE_STATE)
         fprintf(file, ", and the state %s", vg_state_course_name(d->state.course));
     else if (d->cause < VG_CAUSE_COUNT && !(d->summary.transient && d->summary.log10_change > 0))
@@ -72,7 +75,8 @@ static void write_headline(FILE *file, const vg_finding *f)
         fprintf(file, " goes from %s at lag %zu to %s at lag %zu.", SIZE_OF(d->summary.log10_start),
                 d->summary.first_lag, SIZE_OF(d->typical.log10_norm[last]), last);
     else
-        fprintf(file, " is %s at lag %zu.", ROUGH_SIZE_OF(d->typical.log10_norm[last], d->typical.uncertainty[last]), last);
+        fprintf(file, " is %s at lag %zu.", ROUGH_SIZE_OF(d->typical.log10_norm[last], d->typical.uncertainty[last]),
+                last);
 }
 
 static void write_doubt(FILE *file, const vg_diagnosis *d)
@@ -80,10 +84,14 @@ static void write_doubt(FILE *file, const vg_diagnosis *d)
     const vg_summary *s = &d->summary;
     if (d->typical.linear && d->typical.spectral_radius < 1 && s->trend < 0 && s->log10_change > 0)
         fprintf(file, " That growth is a transient: in the long run the norm goes as %.3g^lag.", exp(s->trend));
+    else if (s->verdict == VG_STABLE && s->trend > 0 && s->log10_change > log10(VG_TREND_FACTOR))
+        fputs(" It rises, but not steadily. That often belongs to the first steps, before the state has settled: "
+              "longer sequences will tell.",
+              file);
     else if (!s->conclusive && s->verdict == VG_STABLE && s->trend != 0)
         fprintf(file, " But it is %s: if that goes on, it %s on longer input.", s->trend < 0 ? "falling" : "rising",
                 s->trend < 0 ? "vanishes" : "explodes");
-    else if (!s->conclusive && !d->curves->lost_lags)
+    else if (!s->conclusive && !d->curves->lost_lags && !d->too_close)
         fputs(" This input cannot settle it: longer sequences may change the verdict.", file);
 }
 
@@ -134,9 +142,9 @@ void write_verdict(FILE *file, const vg_finding *f)
         fprintf(file, "%s\n", loss);
     char estimate[VG_ESTIMATE_TEXT];
     if (vg_curves_describe_estimate(d->curves, d->sequence_count, estimate))
-        fprintf(file, "To save time, %s. %s\n", estimate,
-                d->too_close ? "That could change the answer here, so check it with --method fast."
-                             : "For exact ones, give --method fast.");
+        fprintf(file, "To save time, %s.%s For %s.\n", estimate,
+                d->too_close ? " That could change the answer here." : "",
+                is_rough(d) ? "closer ones, give --method estimate" : "exact ones, give --method fast");
     if (f->subject->on_noise && !d->typical.linear)
         fputs("On its own data, a trained model often does the reverse: give that with --input.\n", file);
 }
@@ -149,11 +157,16 @@ void write_need(FILE *file, const vg_finding *f)
     const vg_reach reach = vg_diagnosis_reach(d, f->need);
     const bool some_are_short = reach.long_enough < f->subject->batch.count;
     const bool is_weak = reach.log10_norm >= d->summary.log10_start + log10(d->threshold);
-    const char *failure = reach.exploded ? "No: the gradient has exploded by"
-                          : is_weak      ? "No: too little gradient reaches"
-                                         : "No: the gradient does not reach";
-    fprintf(file, "%s lag %zu, where its norm %s %s.", reach.reaches ? "Yes: the gradient reaches" : failure, f->need,
-            reach.measured ? "is" : "would be about", SIZE_OF(reach.log10_norm));
+    const char *finding = reach.reaches    ? "the gradient reaches"
+                          : reach.exploded ? "the gradient has exploded by"
+                          : is_weak        ? "too little gradient reaches"
+                                           : "the gradient does not reach";
+    const char *hedge = d->too_close     ? ", by an estimate that cannot settle it"
+                        : reach.measured ? ""
+                                         : ", if its trend holds";
+    const char *is = !reach.measured ? "would be about" : d->typical.rounds ? "is at least" : "is";
+    fprintf(file, "%s%s: %s lag %zu, where its norm %s %s.", reach.reaches ? "Yes" : "No", hedge, finding, f->need, is,
+            SIZE_OF(reach.log10_norm));
     if (d->need_threshold != d->threshold && !reach.exploded)
         fprintf(file, " Trained with Adam, this kind of cell tends to learn from a norm of %g up.", d->need_threshold);
     if (!reach.measured)
@@ -184,7 +197,9 @@ void write_horizon(FILE *file, const vg_finding *f)
                 plural(horizon), d->threshold, of);
     else
         fprintf(file, "%zu step%s: further back, the norm is below %g%s.", horizon, plural(horizon), d->threshold, of);
-    if (d->expected_horizon)
+    if (is_rough(d))
+        fputs(" That is as rough as the estimate.", file);
+    else if (d->expected_horizon)
         fprintf(file, " At its rate, it would last about %zu.", d->expected_horizon);
     if (d->shortest_horizon < d->longest_horizon)
         fprintf(file, " Sequences range from %zu%s to %zu%s.", d->shortest_horizon, open_mark(d, d->shortest_horizon),
@@ -208,7 +223,7 @@ void write_rate(FILE *file, const vg_finding *f)
     if (isfinite(s->rate_high))
         fprintf(file, " (95%% interval %+.*f to %+.*f)", decimals, shown(s->rate_low, decimals), decimals,
                 shown(s->rate_high, decimals));
-    fputs(".\n", file);
+    fputs(s->trend == 0 && s->rate_low < -ROUNDING && s->rate_high > ROUNDING ? ": no clear trend.\n" : ".\n", file);
 }
 
 void write_peak(FILE *file, const vg_finding *f)
@@ -223,10 +238,10 @@ void write_range(FILE *file, const vg_finding *f)
     const vg_influence *r = &f->diagnosis.influence;
     if (!r->last_steps)
         return;
-    fprintf(file, "The temporal range, the mean lag of the inputs that count, is %.3g steps", r->temporal_range);
+    fprintf(file, "The temporal range, the mean lag of the inputs that count, is %.3g steps", r->range);
     if (r->last_steps > 1)
         fprintf(file, ", on average over %zu last steps", r->last_steps);
-    if (r->range_settled)
+    if (r->settled)
         fputs(". It has settled.\n", file);
     else
         fprintf(file, ". It has not settled: over half of the lags it is %.3g.\n", r->half_range);
@@ -238,7 +253,7 @@ static void write_leading_features(FILE *file, size_t count, const double *share
     for (size_t rank = 0; rank < NAMED_FEATURES; rank++) {
         size_t best = count;
         for (size_t j = 0; j < count; j++) {
-            bool is_new = shares[j] >= SMALL_SHARE;
+            bool is_new = shares[j] >= SMALL_FEATURE;
             for (size_t i = 0; i < rank; i++)
                 is_new &= named[i] != j;
             best = is_new && (best == count || shares[j] > shares[best]) ? j : best;
@@ -255,10 +270,18 @@ void write_features(FILE *file, const vg_finding *f)
     const vg_influence *r = &f->diagnosis.influence;
     if (!r->last_steps || r->features < 2)
         return;
+    bool has_leader = false;
+    for (size_t band = 0; band < r->bands; band++)
+        has_leader |= r->weights[band] >= SMALL_BAND &&
+                      vector_largest(r->features, r->shares + band * r->features) >= SMALL_FEATURE;
+    if (!has_leader) {
+        fprintf(file, "None of the %zu input features stands out, at any lag.\n", r->features);
+        return;
+    }
     fputs("How much these lags count, and their leading input features, numbered from 0:\n", file);
     for (size_t band = 0; band < r->bands; band++) {
         const size_t from = ((size_t)1 << band) / 2, to = min_size(((size_t)1 << band) - 1, r->last_lag);
-        if (r->weights[band] < SMALL_SHARE)
+        if (r->weights[band] < SMALL_BAND)
             continue;
         if (from < to)
             fprintf(file, "lags %zu to %zu", from, to);
@@ -289,6 +312,8 @@ static bool write_limit(FILE *file, const vg_diagnosis *d, bool overflow)
 
 void write_precision(FILE *file, const vg_finding *f)
 {
+    if (is_rough(&f->diagnosis))
+        return;
     const bool overflows = write_limit(file, &f->diagnosis, true);
     if (!write_limit(file, &f->diagnosis, false) && !overflows && !f->diagnosis.zero_lag)
         fprintf(file, "Up to lag %zu it stays within the range of fp16, bf16 and fp32.\n",

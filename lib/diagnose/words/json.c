@@ -51,10 +51,14 @@ static json_t *sentences_of(const vg_sentences *sentences)
 static json_t *warnings_of(const vg_finding *findings, size_t count)
 {
     json_t *list = sentences_of(&findings->subject->warnings);
-    char loss[VG_ROUNDING_TEXT];
-    for (const vg_finding *f = findings; f < findings + count; f++)
-        if (vg_curves_describe_rounding(f->diagnosis.curves, f->diagnosis.sequence_count, loss))
+    char loss[VG_ROUNDING_TEXT], estimate[VG_ESTIMATE_TEXT];
+    for (size_t i = 0; i < count; i++) {
+        const vg_diagnosis *d = &findings[i].diagnosis;
+        if (vg_curves_describe_rounding(d->curves, d->sequence_count, loss))
             json_array_append_new(list, text_of(loss));
+        if ((d->too_close || is_rough(d)) && vg_curves_describe_estimate(&d->typical, 1, estimate))
+            json_array_append_new(list, text_of(estimate));
+    }
     return list;
 }
 
@@ -71,9 +75,10 @@ static json_t *memory_of(const vg_memory_review *r)
 {
     if (r->verdict == VG_MEMORY_UNTESTED)
         return NULL;
-    return json_pack("{ss ss so so so sb}", "verdict", vg_memory_verdict_name(r->verdict), "past",
+    return json_pack("{ss ss so so so sb sb}", "verdict", vg_memory_verdict_name(r->verdict), "past",
                      r->past == VG_PAST_CUT ? "cut" : "swapped", "remembered", unless_zero(r->remembered), "forgotten",
-                     unless_zero(r->forgotten), "change", real(r->change), "gradient_reaches", r->gradient_reaches);
+                     unless_zero(r->forgotten), "change", real(r->change), "gradient_reaches", r->gradient_reaches,
+                     "on_one_output", r->on_one_output);
 }
 
 /* The first topic, on one line. */
@@ -103,8 +108,8 @@ static json_t *influence_of(const vg_diagnosis *d)
                                                "features", features));
     }
     return json_pack("{so so so so sb so so}", "tail_from_lag", whole(d->summary.first_lag), "log10_tail_start",
-                     real(d->summary.log10_start), "temporal_range", real(r->temporal_range), "half_range", real(r->half_range),
-                     "range_settled", r->range_settled, "last_steps", whole(r->last_steps), "bands", bands);
+                     real(d->summary.log10_start), "temporal_range", real(r->range), "half_range", real(r->half_range),
+                     "range_settled", r->settled, "last_steps", whole(r->last_steps), "bands", bands);
 }
 
 static json_t *shares_of(const vg_split *split)
@@ -228,8 +233,8 @@ static void put_measures(json_t *object, const vg_diagnosis *d)
 static json_t *head_of(const vg_head_scales *head)
 {
     return json_pack("{so so so so so so so sb}", "time_scale", real(head->time_scale), "step", real(head->step),
-                     "rate", real(head->rate), "mean_lag", real(head->recall.mean_lag), "far", real(head->recall.far), "size",
-                     real(head->size), "growth", real(head->growth), "accumulates", head->accumulates);
+                     "rate", real(head->rate), "mean_lag", real(head->recall.mean_lag), "far", real(head->recall.far),
+                     "size", real(head->size), "growth", real(head->growth), "accumulates", head->accumulates);
 }
 
 static json_t *scales_of(const vg_time_scales *r)

@@ -1,7 +1,7 @@
 /* A repair in words. */
+#include "vegrad/repair.h"
 #include "diagnose/words/words.h"
 #include "io/saving/rewrite.h"
-#include "vegrad/repair.h"
 
 typedef struct {
     const vg_repair *repair;
@@ -39,6 +39,9 @@ static void write_change(FILE *file, const repaired_part *p)
 
 static void write_choice(FILE *file, const repaired_part *p)
 {
+    if (p->repair->subject->bypass)
+        fprintf(file, "The lag and the gradient are this part's and not the model's, since %s.\n",
+                p->repair->subject->bypass);
     fputs(p->review->trained ? "The model is taken as trained (see --weights), so its outputs should move little.\n"
                              : "The model is taken as untrained (see --weights), so it has nothing to lose.\n",
           file);

@@ -41,6 +41,12 @@ static inline const vg_system_info *system_of(const vg_finding *f)
     return vg_system_describe(f->subject->parts[f->part].system);
 }
 
+/* Whether the estimate was stopped short of its usual tolerance, as on a very large model. */
+static inline bool is_rough(const vg_diagnosis *d)
+{
+    return d->typical.log10_shortfall > VG_ESTIMATE_TOLERANCE;
+}
+
 /* As the user counts it: a network's level. */
 static inline size_t layer_number(const vg_finding *f, size_t layer)
 {

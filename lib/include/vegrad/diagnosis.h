@@ -17,7 +17,8 @@ typedef enum {
     VG_CAUSE_GATE,         /* gated cells: what the forget or update gate takes from the gradient on its direct path */
     VG_CAUSE_OTHER_PATHS,  /* the remainder of that: the paths through weights */
     VG_CAUSE_LAYERS,       /* a stack's rate, less that of the layer in which the gradient lasts longest */
-    VG_CAUSE_STATE,        /* the state drifts or overflows; this has no share */
+    VG_CAUSE_STATE,        /* the state drifts or overflows; this and the next have no share */
+    VG_CAUSE_DETACHED,     /* the model's code cuts the state off from the gradient; see vg_finding_options */
     VG_CAUSE_COUNT
 } vg_cause;
 
@@ -55,8 +56,8 @@ const char *vg_state_course_name(vg_state_course course);
 
 typedef struct {
     vg_state_course course;
-    double largest;  /* max |s_t[i]| over all sequences, steps and entries */
-    size_t entry;    /* that i */
+    double largest; /* max |s_t[i]| over all sequences, steps and entries */
+    size_t entry;   /* that i */
     size_t sequences_drifting;
     size_t overflows_within; /* so many steps, and only half as many were diagnosed; or 0 */
 } vg_state_review;
@@ -83,6 +84,7 @@ typedef struct {
     size_t forgotten;      /* the shortest with less, or 0 */
     double change;         /* at the first of those two that there is */
     bool gradient_reaches; /* the last of them, with a thousandth of its norm */
+    bool on_one_output;    /* the model is too large to be run to more than one step of its lone sequence */
 } vg_memory_review;
 
 typedef enum { VG_FP16, VG_BF16, VG_FP32, VG_PRECISION_COUNT } vg_precision;
@@ -141,10 +143,10 @@ typedef struct {
     double threshold;      /* of the horizon: the options', or VG_HORIZON_THRESHOLD */
     double need_threshold; /* of vg_reach: the options', or the norm from which such a cell was seen to learn */
     size_t sequence_count;
-    vg_curve *curves;       /* one for each sequence */
-    vg_curve typical;       /* as from vg_curves_typical */
-    vg_summary summary;     /* of `typical`, with an interval that also covers the spread among sequences */
-    bool too_close;         /* within an estimate's shortfall, the verdict or the answer to `need` could be another */
+    vg_curve *curves;   /* one for each sequence */
+    vg_curve typical;   /* as from vg_curves_typical */
+    vg_summary summary; /* of `typical`, with an interval that also covers the spread among sequences */
+    bool too_close;     /* within an estimate's shortfall, the verdict or the answer to `need` could be another */
     size_t verdict_counts[VG_VERDICT_COUNT];  /* of the sequences, each on its own */
     size_t shortest_horizon, longest_horizon; /* likewise */
     size_t expected_horizon;                  /* where the summary's trend would close an open horizon, or 0 */

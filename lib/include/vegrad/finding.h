@@ -12,6 +12,7 @@ typedef struct {
     size_t need;     /* say whether the gradient reaches this lag; 0 for none */
     bool has_method; /* otherwise it is VG_METHOD_AUTO */
     vg_method method;
+    bool detaches;    /* the model is known to detach its state, which is then the cause of a zero gradient */
     double threshold; /* this and the rest are as in vg_diagnosis_options */
     bool without_remedies;
     size_t threads;

@@ -10,7 +10,7 @@ VG_API_BEGIN
 /* What a head, or all of a layer's heads, bring from the past into the layer's output. */
 typedef struct {
     double mean_lag; /* weighted by size; NaN if nothing arrives */
-    double far;   /* the size of what comes from `far_lag` or more steps back, as a share of that output */
+    double far;      /* the size of what comes from `far_lag` or more steps back, as a share of that output */
 } vg_recall;
 
 typedef struct {

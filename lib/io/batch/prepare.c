@@ -270,9 +270,14 @@ static vg_status finish(const draft *d, bool is_series, vg_error *error)
         return cut_windows(batch, recorded, o, error);
     if (o->stride)
         return VG_FAIL(error, VG_BAD_CALL, "--stride needs --window, since no length is recorded");
-    if (recorded && d->steps != recorded)
-        vg_notes_add(o->notes, "warning: the model records sequences of %zu steps, not %zu%s", recorded, d->steps,
-                     batch->count == recorded && !o->time_first ? "; is the array [T, B, d] (--time-first)?" : "");
+    if (!recorded || d->steps == recorded)
+        return VG_OK;
+    if (batch->count == recorded && !o->time_first && !o->batch_first && !o->lengths)
+        return VG_FAIL(error, VG_BAD_DATA,
+                       "the model records sequences of %zu steps, and the input has %zu sequences of %zu; give "
+                       "--time-first if it is [T, B, d], and otherwise --batch-first",
+                       recorded, batch->count, d->steps);
+    vg_notes_add(o->notes, "warning: the model records sequences of %zu steps, not %zu", recorded, d->steps);
     return VG_OK;
 }
 

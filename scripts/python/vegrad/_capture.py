@@ -45,6 +45,7 @@ from ._torch import Function, as_numpy, as_reals, detached
 OTHER_PATH = (
     "the model has a path from earlier steps to its output that this curve leaves out; .whole has the whole model's"
 )
+DETACHED = "the model detaches the state between steps, which cuts off the gradient there"
 MUCH_MORE = 100
 
 
@@ -98,7 +99,8 @@ class Capture:
             if of_loss and not isinstance(made, Influence):
                 made._terms = _loss_terms(run, of_loss)
             made._whole = self.whole
-            made.warnings += run.notes
+            made._detaches = run.detaches
+            made.warnings += run.notes + [DETACHED] * run.detaches
             if of_output and self._has_other_path(run, made, of_output, x):
                 made.warnings.append(OTHER_PATH)
             self.largest_states[run.name] = max(

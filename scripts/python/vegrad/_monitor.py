@@ -179,7 +179,7 @@ class Monitor:
                 own = {
                     "horizon": summary.horizon,
                     "rate": summary.rate,
-                    "state_size": largest_states.get(layer, math.nan),
+                    "largest_state": largest_states.get(layer, math.nan),
                 }
                 verdict = c.vg_verdict_name(summary.verdict).decode()
                 self.history.append({"step": self.steps, "layer": name, "verdict": verdict, **own})

@@ -108,6 +108,7 @@ class Call:
     x: Any = None  # copies
     state: Any = None
     source: "Call | None" = None  # the latest call that the state is computed from
+    is_cut: bool = False  # some of the state came with no graph behind it
     result: Any = None  # in the graph
     x_probe: Any = None
     state_probe: Any = None
@@ -123,6 +124,7 @@ class Run:
     name: str = ""
     lengths: Any = None
     is_hooked: bool = False  # by the user
+    detaches: bool = False  # between two calls
     notes: list[str] = field(default_factory=list)
 
     def steps(self, of_call: Callable[[Call], Any]) -> Tensor:
@@ -190,6 +192,7 @@ class Recorder:
 
         def of_state(state: Any) -> Any:
             call.state, call.source = detached(state), self._source(state)
+            call.is_cut = any(leaf.grad_fn is None for leaf in reals(state))
             state, call.state_probe = probed(state)
             return state
 
@@ -222,6 +225,7 @@ class Recorder:
             if source and source.number in ends and self._can_follow(source, call):
                 run = ends.pop(source.number)
                 run.calls.append(call)
+                run.detaches |= call.is_cut and self._hands_on(source, call)
             else:
                 runs.append(run := Run(self.layer, [call], is_hooked=self.is_hooked))
                 if source:

@@ -37,6 +37,7 @@ class Subject:
         self.warnings: list[str] = []
         self._whole: Callable[[], Subject] = lambda: self
         self._terms: Array | None = None  # [B, T, state]: the derivative of the loss for each s_t, by direct use alone
+        self._detaches = False
         self._results: dict[str, Any] = {}
 
     @property
@@ -208,6 +209,7 @@ class Subject:
 
     def _diagnosis(self, job: Job, subject: Any, options: Options) -> Diagnosis:
         settings = c.vg_finding_options(without_remedies=bool(options.pop("no_remedies", False)), progress=job.progress)
+        settings.detaches = self._detaches
         settings.has_method = options.get("method") is not None
         fill(settings, options, ("need", "method", "threshold", "threads"))
         refuse_rest(options)

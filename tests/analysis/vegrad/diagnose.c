@@ -188,11 +188,41 @@ Test(diagnose, draws_no_conclusion_from_growth_that_may_pass)
     const char *lstm =
         "vegrad diagnose --cell lstm --init uniform --forget-bias 4 --hidden 32 --input-width 4 --no-remedies";
     const char *early = run_ok("%s --steps 200", lstm).out;
-    assert_contains(early, "exploding so far");
-    assert_contains(early, "belongs to the first steps");
-    assert_lacks(early, "Clip the gradient");
+    assert_contains(early, "stable so far");
+    assert_contains(early, "It rises, but not steadily");
+    assert_lacks(early, "lip ");
     assert_lacks(early, "overflows");
     assert_contains(run_ok("%s --steps 1600", lstm).out, "is vanishing");
+}
+
+Test(diagnose, small_steady_growth_is_named_but_not_acted_on)
+{
+    write_npy("j.npy", "(8, 1, 1)", 8, (double[]){1.3, 1.3, 1.3, 1.3, 1.3, 1.3, 1.3, 1.3});
+    const char *text = run_ok("vegrad diagnose --jacobians j.npy").out;
+    assert_contains(text, "exploding so far");
+    assert_contains(text, "grows steadily");
+    assert_lacks(text, "lip ");
+}
+
+Test(diagnose, a_need_past_the_input_is_not_promised)
+{
+    const char *text = run_ok("vegrad diagnose --hidden 2 --init identity --activation linear --leak 0.5 --gain 0.99 "
+                              "--steps 40 --samples 8 --need 400")
+                           .out;
+    assert_contains(text, "Yes, if its trend holds");
+    assert_contains(text, "too short");
+    assert_lacks(text, "mending");
+}
+
+Test(diagnose, equal_features_are_not_ranked)
+{
+    enum { VALUES = 40 * 40 };
+    static double x[VALUES];
+    for (size_t i = 0; i < VALUES; i++)
+        x[i] = 1;
+    write_npy("x.npy", "(40, 40)", VALUES, x);
+    assert_contains(run_ok("vegrad diagnose --hidden 40 --init identity --gain 0.5 --input x.npy --block input").out,
+                    "None of the 40 input features");
 }
 
 /* Whichever layer keeps its state longest, these blocks pass through the top one alone. */

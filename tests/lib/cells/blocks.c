@@ -285,7 +285,7 @@ Test(blocks, one_slow_head_stands_out)
     const vg_layer_scales *layer = &f.scales.layers[1];
     assert_relative(layer->heads[2].time_scale, 1 / log1p(exp(-15 * tanh(4. / 15))), 1e-12);
     assert_relative(layer->heads[0].time_scale, 1 / M_LN2, 1e-12);
-    cr_assert(layer->heads[2].recall.range > 15 && layer->heads[0].recall.range < 3);
+    cr_assert(layer->heads[2].recall.mean_lag > 15 && layer->heads[0].recall.mean_lag < 3);
     cr_assert_gt(layer->recall.far, 1e6 * f.scales.layers[2].recall.far);
     assert_contains(text, "head 2 of layer 1 100%");
     assert_contains(text, "Of the 12 modes, 1 lasts the 40 steps");

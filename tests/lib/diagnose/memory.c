@@ -121,3 +121,19 @@ Test(memory, a_latch_has_no_window_though_its_gradient_vanishes)
     cr_assert(d->summary.verdict == VG_VANISHING && d->truncation);
     assert_close(d->truncation_change, 1, 1e-9);
 }
+
+/* A wide layer, all of whose units a last large input saturates. */
+Test(memory, one_saturated_output_does_not_show_forgetting)
+{
+    enum { UNITS = 100, STEPS = 1000 };
+    double *w = until_test_ends(calloc((size_t)UNITS * UNITS, sizeof *w));
+    double *x = until_test_ends(random_values((size_t)STEPS * UNITS, 0.3, 0));
+    for (size_t i = 0; i < UNITS; i++) {
+        w[i * UNITS + i] = 0.99;
+        x[(size_t)(STEPS - 1) * UNITS + i] = 20;
+    }
+    const vg_sequence input = {.steps = STEPS, .width = UNITS, .values = x};
+    const vg_diagnosis *d =
+        diagnosis_of(plain_network(VG_TANH, UNITS, w), &input, 1, &(vg_diagnosis_options){.without_remedies = true});
+    cr_assert(d->memory.remembered >= 1 && !d->memory.on_one_output);
+}

@@ -154,3 +154,39 @@ Test(summary, an_input_curve_is_judged_by_its_tail)
     cr_assert_eq(input_curve(0, NULL, 2.5 / LAGS).verdict, VG_STABLE, "it climbs, but never reaches 1");
     cr_assert_eq(input_curve(0, NULL, -2).first_lag, 0, "a fast decay is no local path");
 }
+
+static double late_riser(double lag)
+{
+    return pow(lag / LAGS, 6);
+}
+
+Test(summary, small_growth_at_the_far_lags_alone_is_no_explosion)
+{
+    const vg_summary s = shaped(LAGS, late_riser, 0);
+    cr_assert(s.verdict == VG_STABLE && !s.conclusive);
+}
+
+/* The last input happens to count for little. */
+Test(summary, a_noisy_input_curve_is_not_settled_by_its_end)
+{
+    double norm[LAGS + 1];
+    for (size_t lag = 0; lag <= LAGS; lag++)
+        norm[lag] = sin((double)(lag * lag));
+    norm[LAGS] = -4;
+    cr_assert_not(
+        vg_curve_summarize(&(vg_curve){.max_lag = LAGS, .block = VG_BLOCK_INPUT, .log10_norm = norm}, 1e-3).conclusive);
+}
+
+Test(summary, a_rough_estimate_settles_only_what_it_can)
+{
+    double norm[LAGS + 1];
+    for (int decades = 1; decades <= 10; decades += 9) {
+        for (size_t lag = 0; lag <= LAGS; lag++)
+            norm[lag] = -decades * (double)lag / LAGS;
+        const vg_curve rough = {.max_lag = LAGS, .log10_norm = norm, .rounds = 2, .log10_shortfall = 1.2};
+        vg_summary s;
+        cr_assert_eq(vg_curves_summarize(&rough, 1, 1e-3, &s, NULL), VG_OK);
+        cr_assert(s.verdict == VG_VANISHING && s.conclusive == (decades == 10));
+        assert_close(s.rate_high - s.rate, 1.2 * M_LN10 / 50, 1e-9);
+    }
+}

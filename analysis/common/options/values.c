@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "common/number.h"
-#include "common/option.h"
+#include "common/options/declared.h"
 #include "common/program.h"
 
 /* Sizes pass through a double, which holds every whole number up to here. */
@@ -159,11 +159,8 @@ void option_read(option *entry, const char *text)
 static char *show_numbers(const number_list *list)
 {
     char *text = NULL;
-    for (size_t i = 0; i < list->count; i++) {
-        char *longer = text_format("%s%s%s", i ? text : "", i ? "," : "", NUMBER(list->values[i]));
-        free(text);
-        text = longer;
-    }
+    for (size_t i = 0; i < list->count; i++)
+        text_append(&text, "%s%s", i ? "," : "", NUMBER(list->values[i]));
     return text;
 }
 

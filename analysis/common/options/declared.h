@@ -1,6 +1,6 @@
 /* One declared option. For this layer's own use; programs include options.h. */
-#ifndef COMMON_OPTION_H
-#define COMMON_OPTION_H
+#ifndef COMMON_OPTIONS_DECLARED_H
+#define COMMON_OPTIONS_DECLARED_H
 
 #include "common/options.h"
 

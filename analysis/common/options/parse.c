@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/option.h"
+#include "common/options/declared.h"
 #include "common/output.h"
 #include "common/program.h"
 #include "common/spelling.h"
@@ -16,10 +16,7 @@ static poptContext open_context(int argc, char **argv, const option *options, si
                                        .shortName = options[i].letter,
                                        .argInfo = options[i].kind == OPTION_FLAG ? POPT_ARG_NONE : POPT_ARG_STRING,
                                        .val = (int)i + 1};
-    poptContext context = poptGetContext(NULL, argc, (const char **)argv, table, POPT_CONTEXT_NO_EXEC);
-    if (!context)
-        fail("not enough memory");
-    return options_keep(context);
+    return options_keep(required(poptGetContext(NULL, argc, (const char **)argv, table, POPT_CONTEXT_NO_EXEC)));
 }
 
 static _Noreturn void refuse_word(const char *word, int problem)
@@ -39,9 +36,7 @@ static text_list collect(poptContext context, option *options)
     int found;
     for (size_t position = 0; (found = poptGetNextOpt(context)) > 0; position++) {
         option *entry = &options[found - 1];
-        char *text = entry->kind == OPTION_FLAG ? text_format("%s", entry->name) : poptGetOptArg(context);
-        if (!text)
-            fail("not enough memory");
+        char *text = entry->kind == OPTION_FLAG ? text_format("%s", entry->name) : required(poptGetOptArg(context));
         options_keep(text);
         if (entry->given && entry->joins)
             text = options_keep(text_format("%s,%s", entry->given, text));

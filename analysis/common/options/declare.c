@@ -2,7 +2,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "common/option.h"
+#include "common/options/declared.h"
+#include "common/plot.h"
 #include "common/program.h"
 
 enum { MAX_OPTIONS = 128 };
@@ -81,6 +82,11 @@ void option_input_file(const char *spec, const char **path, const char *help)
 void option_output_file(const char *spec, const char **path, const char *help)
 {
     declare(OPTION_OUTPUT, spec, path, 0, 0, help);
+}
+
+void option_figure_file(const char *spec, const char **path, const char *help)
+{
+    declare(OPTION_OUTPUT, spec, path, 0, 0, help)->check_text = plot_check_name;
 }
 
 void option_number(const char *spec, double *value, double low, double high, const char *help)

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/option.h"
+#include "common/options/declared.h"
 #include "common/program.h"
 
 enum { HELP_COLUMN = 28, LINE_WIDTH = 100 };
