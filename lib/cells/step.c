@@ -6,7 +6,7 @@
 #include "linalg/merged.h"
 
 enum {
-    WORTH_MERGING = 10,     /* rows */
+    WORTH_MERGING = 12,     /* rows */
     SLOW_TO_READ = 1 << 13, /* weights, which do not fit in the level 1 cache */
 };
 
