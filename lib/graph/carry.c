@@ -8,7 +8,7 @@
 #include "linalg/rows_kernels.h"
 
 enum {
-    ROWS_AT_ONCE = 32,     /* enough to share the work on slopes and exponents, and few enough to stay in cache */
+    ROWS_AT_ONCE = 16,     /* enough to share the work on slopes and exponents, and few enough to stay in cache */
     ROW_DOUBLES = 1 << 27, /* with more than this under way, fewer rows go at once */
 };
 
