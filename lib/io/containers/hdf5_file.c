@@ -35,16 +35,17 @@ static void release(const hdf5_api *h5, hid_t handle)
         h5->H5Idec_ref(handle);
 }
 
-/* An attribute's strings, as a new JSON array. Anything else gives an empty one. */
+/* An attribute's strings, as a new JSON array. Any other type gives an empty one, and damage gives NULL. */
 static json_t *read_strings(const reader *in, hid_t attribute)
 {
     const hdf5_api *h5 = &in->h5;
     hid_t type = h5->H5Aget_type(attribute), space = h5->H5Aget_space(attribute);
     size_t count = (size_t)h5->H5Sget_simple_extent_npoints(space), size = h5->H5Tget_size(type);
-    bool sound = h5->H5Tget_class(type) == H5T_STRING && size && count <= in->image.size / size;
-    char *buffer = sound ? arena_new(&in->file->memory, count, size) : NULL;
-    json_t *strings = json_array();
-    if (buffer && h5->H5Aread(attribute, type, buffer) >= 0) {
+    const bool has_text = h5->H5Tget_class(type) == H5T_STRING && size && count;
+    char *buffer = has_text && count <= in->image.size / size ? arena_new(&in->file->memory, count, size) : NULL;
+    const bool is_read = buffer && h5->H5Aread(attribute, type, buffer) >= 0;
+    json_t *strings = is_read || (type >= 0 && !has_text) ? json_array() : NULL;
+    if (is_read) {
         bool pointers = h5->H5Tis_variable_str(type) > 0;
         for (size_t i = 0; i < count; i++) {
             char *text = buffer + i * size;
@@ -62,13 +63,17 @@ static json_t *read_strings(const reader *in, hid_t attribute)
     return strings;
 }
 
-static void add_attribute(const reader *in, hid_t object, const char *path, const char *key)
+/* False if it is damaged. To pass over it would be to guess what the file records, such as an activation. */
+static bool add_attribute(const reader *in, hid_t object, const char *path, const char *key)
 {
-    if (in->h5.H5Aexists(object, key) <= 0)
-        return;
+    if (in->h5.H5Aexists(object, key) == 0)
+        return true;
     hid_t attribute = in->h5.H5Aopen(object, key, H5P_DEFAULT);
-    container_set_attribute(in->file, path, key, read_strings(in, attribute));
+    json_t *strings = read_strings(in, attribute);
     release(&in->h5, attribute);
+    if (strings)
+        container_set_attribute(in->file, path, key, strings);
+    return strings != NULL;
 }
 
 /* Keras stores bfloat16 as opaque bytes, and says so in an attribute. */
@@ -132,7 +137,8 @@ static storage *scattered_storage(const reader *in, const char *stored_path, con
 static vg_status add_dataset(const reader *in, hid_t dataset, const char *stored_path, const char *path)
 {
     const hdf5_api *h5 = &in->h5;
-    add_attribute(in, dataset, path, "dtype");
+    if (!add_attribute(in, dataset, path, "dtype"))
+        return damaged(path, in->error);
     hid_t type = h5->H5Dget_type(dataset), space = h5->H5Dget_space(dataset), layout = h5->H5Dget_create_plist(dataset);
     hsize_t shape[H5S_MAX_RANK];
     int rank = h5->H5Sget_simple_extent_dims(space, shape, NULL);
@@ -180,12 +186,10 @@ static vg_status add_link(const reader *in, const char *stored_path, H5L_type_t 
     if (object < 0)
         return damaged(path, in->error);
     vg_status status = VG_OK;
-    if (in->h5.H5Iget_type(object) == H5I_DATASET) {
+    if (in->h5.H5Iget_type(object) == H5I_DATASET)
         status = add_dataset(in, object, stored_path, path);
-    } else {
-        add_attribute(in, object, path, "name");
-        add_attribute(in, object, path, "weight_names");
-    }
+    else if (!add_attribute(in, object, path, "name") || !add_attribute(in, object, path, "weight_names"))
+        status = damaged(path, in->error);
     release(&in->h5, object);
     return status;
 }
@@ -251,8 +255,8 @@ static vg_status list_contents(void *context, vg_error *error)
     in->handle = open_image(in);
     if (in->handle < 0)
         return VG_FAIL(in->error, VG_BAD_DATA, "the HDF5 file is truncated or damaged");
-    add_attribute(in, in->handle, "", "keras_version");
-    add_attribute(in, in->handle, "", "model_config");
+    if (!add_attribute(in, in->handle, "", "keras_version") || !add_attribute(in, in->handle, "", "model_config"))
+        return damaged("", in->error);
     return h5->H5Lvisit(in->handle, H5_INDEX_NAME, H5_ITER_INC, visit, in) < 0 ? damaged("", in->error) : in->status;
 }
 

@@ -93,6 +93,17 @@ Test(model, damage_that_can_crash_hdf5_is_refused, .init = need_hdf5)
     assert_bytes_refused(bytes, size, "damaged");
 }
 
+/* The heap holds the configuration's text. The weights alone would still load, with guessed activations. */
+Test(model, a_keras_configuration_that_cannot_be_read_is_not_passed_over, .init = need_hdf5)
+{
+    size_t size;
+    char *bytes = (char *)read_file(FIXTURES "keras3/one.h5", &size);
+    for (size_t at = 0; at + 4 <= size; at++)
+        if (memcmp(bytes + at, "GCOL", 4) == 0)
+            bytes[at] = 'X';
+    assert_bytes_refused(bytes, size, "damaged");
+}
+
 /* Python's json module writes these words, which JSON lacks. */
 Test(model, a_keras_configuration_may_hold_nan_and_infinity, .init = need_hdf5)
 {
