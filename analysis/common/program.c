@@ -32,6 +32,8 @@ static void restart_under_a_memory_cap(int argc, char **argv, char **environment
 {
     static char setting[] = "OPENBLAS_NUM_THREADS=1";
     (void)argc;
+    vg_error error;
+    check(vg_check_memory_cap(&error), &error);
     if (!vg_memory_cap() || (environment[0] && strcmp(environment[0], setting) == 0))
         return;
     size_t count = 0;

@@ -31,6 +31,17 @@ static bool has_room_for_a_buffer(void)
     return found;
 }
 
+static vg_status no_room(vg_error *error)
+{
+    return VG_FAIL(error, VG_NO_MEMORY, "not enough memory: OpenBLAS needs %d MB more, under a cap of %zu MB (ulimit)",
+                   BUFFER_MEGABYTES, vg_memory_cap() >> 20);
+}
+
+vg_status vg_check_memory_cap(vg_error *error)
+{
+    return !vg_memory_cap() || has_room_for_a_buffer() ? VG_OK : no_room(error);
+}
+
 /* Holds up to `wanted` buffers at once, of which `mapped` exist already. Returns how many. */
 static size_t map_buffers(size_t wanted, size_t mapped)
 {
@@ -57,9 +68,5 @@ vg_status vg_fit_memory_cap(size_t *threads, vg_error *error)
         mapped = map_buffers(wanted, mapped);
     *threads = min_size(*threads, mapped);
     pthread_mutex_unlock(&lock);
-    if (!*threads)
-        return VG_FAIL(error, VG_NO_MEMORY,
-                       "not enough memory: OpenBLAS needs %d MB more, under a cap of %zu MB (ulimit)", BUFFER_MEGABYTES,
-                       megabytes);
-    return VG_OK;
+    return *threads ? VG_OK : no_room(error);
 }

@@ -102,6 +102,8 @@ size_t vg_memory_cap(void);
  * its buffer OpenBLAS would wait for ever. vg_parallel_for calls this; call it for 1 thread at the start of a program.
  */
 vg_status vg_fit_memory_cap(size_t *threads, vg_error *error);
+/* Only whether one buffer would fit. It may be called before OpenBLAS starts, since newer ones take a buffer then. */
+vg_status vg_check_memory_cap(vg_error *error);
 
 /* These two change OpenBLAS for the whole process. Call them at the start of a program, before it has other threads. */
 
