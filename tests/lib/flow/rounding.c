@@ -106,7 +106,7 @@ Test(rounding, a_hidden_chain_loses_digits_and_then_all)
 {
     for (uint64_t seed = 0; seed < 2; seed++) {
         cr_assert_eq(expect_only_right_digits(chain(0.9, 0.5, seed)), 0);
-        cr_assert_gt(expect_only_right_digits(chain(0.5, 3, seed)), 0);
+        cr_assert_gt(expect_only_right_digits(chain(0.5, 6, seed)), 0);
     }
 }
 
