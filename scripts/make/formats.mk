@@ -26,4 +26,5 @@ fixtures:
 	$(PYTHON) tests/fixtures/make_onnx.py
 	$(PYTHON) tests/fixtures/make_whole.py
 	$(PYTHON) tests/fixtures/make_stacks.py
+	$(PYTHON) tests/fixtures/make_keras_curves.py
 	for python in $(KERAS_PYTHONS); do $$python tests/fixtures/make_keras.py || exit; done

@@ -194,13 +194,18 @@ expr *keras_softmax(keras_use *c)
     if (json_array_size(setting_of(c, "axis")) > 1)
         return keras_refuse(c, "a softmax over several axes");
     const int64_t axis = integer_at(c, setting_of(c, "axis"), 0, -1);
-    return masked_softmax(x, axis, mask, c->version >= 310);
+    return masked_softmax(c, x, axis, mask, c->version >= 310 ? CLEARS_WEIGHT : LOWERS_SCORE);
 }
 
-expr *masked_softmax(expr *x, int64_t axis, expr *mask, bool clears)
+expr *masked_softmax(const keras_use *c, expr *x, int64_t axis, expr *mask, score_masking way)
 {
     if (!mask)
         return op_softmax(x, axis);
-    expr *weights = op_softmax(op_where(mask, x, op_scalar(x->graph, -1e9)), axis);
-    return clears ? op_multiply(weights, mask) : weights;
+    expr *masked = op_scalar(c->graph, -1e9);
+    if (way == LOWERS_SCORE)
+        masked = op_add(x, masked);
+    if (way == LOWERS_SCORE && !is_double(c)) /* the rounded value, with a slope of 1 */
+        masked = op_add(op_apply(FN_FLOAT32, masked), op_subtract(x, op_apply(FN_DETACH, x)));
+    expr *weights = op_softmax(op_where(mask, x, masked), axis);
+    return way == CLEARS_WEIGHT ? op_multiply(weights, mask) : weights;
 }

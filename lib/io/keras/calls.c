@@ -308,6 +308,7 @@ keras_program *keras_read_calls(survey *search, const keras_layer *model)
         return NULL;
     program->version = keras_version(search->file);
     program->outputs = call_model(&(reading){.search = search, .program = program}, model, NULL);
+    keras_order_calls(search->memory, program);
     return search->passed_limit || search->memory->failed ? NULL : program;
 }
 

@@ -77,6 +77,41 @@ static keras_result finish(keras_use *c, expr *y)
     return result;
 }
 
+/* A stateful model's calls are made side by side, as a batch. Only its stateful layers join them again. */
+static size_t count_model_calls(const lowering *l)
+{
+    const size_t each = l->fed ? l->fed->call_steps : 0;
+    const size_t steps = each ? expr_size(l->fed_value, l->fed->time_axis) : 0;
+    return steps > each ? (steps + each - 1) / each : 1;
+}
+
+static expr *cut_into_calls(const keras_use *c, expr *x, int time_axis)
+{
+    const size_t each = c->l->fed->call_steps;
+    if (c->l->fed->batch_axis != 0)
+        return keras_refuse(c, "a stateful model whose first axis is not the batch, over several calls,");
+    if (time_axis != NO_AXIS && expr_size(x, time_axis) == c->model_calls * each)
+        return op_move_axis(unfold_steps(fold_steps(op_move_axis(x, time_axis, 1)), c->model_calls, each), 1,
+                            time_axis);
+    if (x == c->l->fed_value)
+        return graph_fail(c->graph, VG_BAD_DATA, "the stateful model takes whole calls of %zu steps", each);
+    return op_tile(x, 0, c->model_calls);
+}
+
+/* An output that has no steps gets one for each call. */
+static expr *join_calls(keras_value y, expr *x)
+{
+    return op_unsqueeze(y.time_axis == NO_AXIS ? x : fold_steps(op_move_axis(x, y.time_axis, 1)), 0);
+}
+
+static lowered_output output_of(const keras_use *c, keras_value y)
+{
+    if (c->model_calls == 1)
+        return (lowered_output){.result.value = y.x, .time_axis = y.time_axis, .hidden = y.hidden};
+    expr *hidden = y.hidden ? join_calls(y, y.hidden) : NULL;
+    return (lowered_output){lowering_settle(c->l, join_calls(y, y.x), NULL), .time_axis = 1, .hidden = hidden};
+}
+
 static keras_result lower_call(keras_use *c, size_t index)
 {
     if (keras_is_input(c->call)) {
@@ -84,7 +119,9 @@ static keras_result lower_call(keras_use *c, size_t index)
         c->out->time_axis = c->ports[c->call->port].time_axis;
         if (input.value && input.value == c->l->fed_value)
             c->out->time_axis = c->l->fed->time_axis;
-        return input.value ? finish(c, input.value) : (keras_result){.failure = input};
+        if (!input.value)
+            return (keras_result){.failure = input};
+        return finish(c, c->model_calls > 1 ? cut_into_calls(c, input.value, c->out->time_axis) : input.value);
     }
     for (size_t i = 0; i < json_array_size(c->call->used); i++) {
         const json_t *used = json_array_get(c->call->used, i);
@@ -103,10 +140,13 @@ void keras_lower(const whole *model, lowering *l)
     keras_result *results = graph_allocate(l->graph, program->calls.count + 1, sizeof *results);
     if (!results)
         return;
+    const size_t model_calls = count_model_calls(l);
     keras_use c = {.results = results};
-    for (size_t i = 0; i < program->calls.count; i++) {
+    for (size_t turn = 0; turn < program->calls.count; turn++) {
+        const size_t i = program->order[turn];
         const keras_call *call = &program->calls.items[i];
-        c = (keras_use){l, l->graph, program, program->version, model->inputs.items, call, results, .out_count = 1};
+        c = (keras_use){l,    l->graph, program,     program->version, model->inputs.items,
+                        call, results,  model_calls, .out_count = 1};
         results[i] = lower_call(&c, i);
         if (call->plan && results[i].failure.reason)
             lowering_miss(l, call->plan, results[i].failure);
@@ -115,9 +155,7 @@ void keras_lower(const whole *model, lowering *l)
         const json_t *handle = json_array_get(program->outputs, i);
         l->outputs[i] =
             (lowered_output){.result = failure_of(results, program->calls.count, handle), .time_axis = NO_AXIS};
-        if (l->outputs[i].result.reason)
-            continue;
-        const keras_value y = value_of(&c, handle);
-        l->outputs[i] = (lowered_output){.result.value = y.x, .time_axis = y.time_axis, .hidden = y.hidden};
+        if (!l->outputs[i].result.reason)
+            l->outputs[i] = output_of(&c, value_of(&c, handle));
     }
 }

@@ -74,12 +74,14 @@ static inline bool keras_is_input(const keras_call *call)
 typedef struct {
     int version;
     LIST(keras_call) calls; /* each after those whose outputs it uses */
+    size_t *order;          /* their numbers, in the order that Keras makes them */
     size_t input_count;
     json_t *outputs; /* a list of tensors */
 } keras_program;
 
 /* NULL when memory or a limit has run out. */
 keras_program *keras_read_calls(survey *search, const keras_layer *model);
+void keras_order_calls(arena *memory, keras_program *program);
 /* NULL for what is not a tensor, or is one that nothing makes. */
 keras_call *keras_maker(const keras_program *program, const json_t *handle);
 /* The call whose first output is this one's first tensor, past those that do nothing in inference; or NULL. */
@@ -116,6 +118,11 @@ static inline bool keras_is_given(const json_t *value)
 static inline const keras_layer *keras_forward(const keras_layer *layer)
 {
     return same_text(layer->class, "Bidirectional") ? layer->children.items[0] : layer;
+}
+
+static inline bool keras_is_stateful(const keras_call *call)
+{
+    return call->plan && keras_flag(keras_forward(call->layer)->config, "stateful", false);
 }
 
 /* The name of one of Keras's own activations; NULL for a function of the user's. */

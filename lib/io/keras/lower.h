@@ -27,6 +27,7 @@ typedef struct {
     const port *ports; /* the model's inputs */
     const keras_call *call;
     const keras_result *results; /* of the calls before it */
+    size_t model_calls;          /* above 1, the batch holds so many calls of a stateful model, in their order */
     keras_value in;              /* its first tensor */
     /* The first has the mask that the table says, and the time axis of `in` if it has its rank, unless they are set. */
     keras_value out[KERAS_MAX_OUTPUTS];
@@ -88,8 +89,14 @@ typedef expr *keras_lowerer(keras_use *c);
 
 /* activations.c */
 expr *apply_activation(const keras_use *c, const json_t *activation, expr *x);
-/* Where all is masked the weights are equal, or 0 if it `clears` them. `mask` may be NULL. */
-expr *masked_softmax(expr *x, int64_t axis, expr *mask, bool clears);
+/* What Keras does with a masked score. The three differ only in a row that is masked from end to end. */
+typedef enum {
+    LOWERS_SCORE,   /* by 1e9, which in float32 leaves equal weights; but the gradient passes */
+    REPLACES_SCORE, /* equal weights, and no gradient */
+    CLEARS_WEIGHT,
+} score_masking;
+/* `mask` may be NULL. */
+expr *masked_softmax(const keras_use *c, expr *x, int64_t axis, expr *mask, score_masking way);
 /* Whether a function of keras.ops or of TensorFlow, such as "Relu" or "tf.tanh", is one of those. */
 bool is_activation_function(const char *kind);
 keras_lowerer keras_activation, keras_function, keras_relu, keras_leaky_relu, keras_elu, keras_prelu, keras_softmax;
@@ -109,6 +116,9 @@ keras_lowerer keras_merge, keras_concatenate, keras_compare, keras_reduce, keras
 /* shapes.c */
 /* Where an axis is once a set of axes has gone; NO_AXIS if it is among them. */
 int axis_without(int axis, unsigned dropped);
+/* (batch, steps, ...) as (batch · steps, ...), and back */
+expr *fold_steps(expr *x);
+expr *unfold_steps(expr *x, size_t batch, size_t steps);
 keras_lowerer keras_identity, keras_cast, keras_flatten, keras_reshape, keras_permute, keras_repeat, keras_expand,
     keras_squeeze, keras_index, keras_split, keras_fold, keras_unfold;
 /* recurrent.c */

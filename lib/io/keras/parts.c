@@ -118,7 +118,7 @@ static void add_part(survey *search, keras_call *call)
         plan_refuse(in.plan, VG_BAD_DATA, "its configuration has no cell");
     call->cell_count = in.plan->layers.count;
     in.plan->part.time_first = keras_flag(settings(call), "time_major", false);
-    if (is_given_state(call) || keras_flag(settings(call), "stateful", false))
+    if (is_given_state(call) || keras_is_stateful(call))
         plan_assume_zero_state(search, in.plan);
 }
 

@@ -77,11 +77,6 @@ bool keras_makes_mask(const keras_call *call)
            json_is_integer(json_object_get(call->named, "mask"));
 }
 
-static bool has_windows(const keras_call *call)
-{
-    return json_object_get(call->layer->config, "kernel_size") || json_object_get(call->layer->config, "pool_size");
-}
-
 /* Whether every call between this one and the model's input is of one of these kinds, or does nothing. */
 static bool follows_input(const keras_program *program, const keras_call *call, const char *kinds)
 {
@@ -112,17 +107,33 @@ static void find_time_axis(const keras_program *program, const keras_call *call,
     }
 }
 
-/* A stateful model goes on from call to call, and so takes any length, unless a layer looks across its steps. */
-static bool takes_any_length(const keras_program *program)
+/* Whether the call gives the same steps wherever a stateful model's sequence is cut into calls. */
+static bool ignores_cuts(const keras_call *call)
 {
-    bool stateful = false, looks_across = false;
+    if (call->plan)
+        return call->folded || (keras_is_stateful(call) && !is_kind(call, "Bidirectional") &&
+                                !keras_flag(call->layer->config, "go_backwards", false));
+    const bool is_along_time = json_number_value(json_object_get(call->layer->config, "axis")) == 1;
+    return keras_is_input(call) || call->folded || does_nothing(call) || (is_kind(call, STEPWISE) && !is_along_time);
+}
+
+/* A stateful model takes a sequence of any length, in calls of the length that it declares. */
+static void open_stateful_inputs(const keras_program *program, whole *model)
+{
+    bool is_stateful = false, heeds_cuts = false;
     for (size_t i = 0; i < program->calls.count; i++) {
         const keras_call *call = &program->calls.items[i];
-        stateful |= keras_flag(call->layer->config, "stateful", false);
-        looks_across |=
-            (has_windows(call) && !call->folded) || is_kind(call, "Bidirectional") || strstr(call->kind, "Attention");
+        if (keras_is_stateful(call) && call->port < model->inputs.count)
+            is_stateful = model->inputs.items[call->port].stateful = true;
+        heeds_cuts |= !ignores_cuts(call);
     }
-    return stateful && !looks_across;
+    for (size_t i = 0; is_stateful && i < model->inputs.count; i++) {
+        port *input = &model->inputs.items[i];
+        if (input->time_axis == NO_AXIS || (input->time_guessed && !input->stateful))
+            continue;
+        input->call_steps = heeds_cuts ? input->shape.size[input->time_axis] : 0;
+        input->shape.size[input->time_axis] = 0;
+    }
 }
 
 /* Whether the call takes one step from a state that is among the model's inputs. */
@@ -151,7 +162,7 @@ static void place_part(survey *search, const keras_program *program, const keras
         part->front_end.other =
             source ? arena_print(search->memory, "%s '%s'", source->layer->class, source->layer->name) : "other layers";
     }
-    if (call->folded || keras_is_cell(call->layer) || keras_flag(keras_forward(call->layer)->config, "stateful", false))
+    if (call->folded || keras_is_cell(call->layer) || keras_is_stateful(call))
         return;
     plan_record_steps(call->plan, json_size(json_array_get(recorded_shape(call->layer), !part->time_first)));
     if (input->time_axis != NO_AXIS && follows_input(program, call, STEPWISE))
@@ -183,11 +194,7 @@ static void add_inputs(survey *search, keras_program *program, whole *model)
         if (!is_kind(call, KERAS_SET_MASK " " KERAS_UNFOLD))
             whole_count_layer(search->memory, model, call->kind, !keras_kind_of(call));
     }
-    const bool any_length = takes_any_length(program);
-    for (port *input = model->inputs.items; any_length && input && input < model->inputs.items + model->inputs.count;
-         input++)
-        if (!input->time_guessed)
-            input->shape.size[input->time_axis] = 0;
+    open_stateful_inputs(program, model);
 }
 
 void keras_describe_model(survey *search, keras_program *program)

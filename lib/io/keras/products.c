@@ -73,10 +73,12 @@ static expr *along(expr *mask, int64_t new_axis)
     return mask ? op_unsqueeze(mask, new_axis) : NULL;
 }
 
-static expr *causal_mask(const keras_use *c, expr *scores)
+/* The weights. A causal mask alone leaves each row a score, so the cheapest way serves. */
+static expr *attend(const keras_use *c, expr *scores, expr *mask, score_masking way)
 {
     const bool is_causal = flag_of(c, "use_causal_mask") || flag_of(c, "causal");
-    return is_causal ? op_lower_triangle(c->graph, expr_size(scores, -2), expr_size(scores, -1), 0) : NULL;
+    expr *past = is_causal ? op_lower_triangle(c->graph, expr_size(scores, -2), expr_size(scores, -1), 0) : NULL;
+    return masked_softmax(c, scores, -1, both_masks(mask, past), mask ? way : REPLACES_SCORE);
 }
 
 static void put_out_scores(keras_use *c, expr *weights, int time_axis)
@@ -106,8 +108,7 @@ expr *keras_attention(keras_use *c)
         terms = op_scale_shift(terms, variable_of(c, 0), NULL);
         scores = op_at(op_sum(terms, expr_axis_bit(terms, -1)), -1, 0);
     }
-    expr *weights =
-        masked_softmax(scores, -1, both_masks(along(value.mask, -2), causal_mask(c, scores)), c->version >= 316);
+    expr *weights = attend(c, scores, along(value.mask, -2), c->version >= 316 ? CLEARS_WEIGHT : LOWERS_SCORE);
     put_out_scores(c, weights, query.time_axis);
     c->out->mask = c->version >= 300 && c->version < 304 ? NULL : query.mask;
     return op_scale_shift(op_matmul(weights, value.x), along(query.mask, -1), NULL);
@@ -155,6 +156,14 @@ static void strip_masks(const keras_use *c, const json_t *handle)
     }
 }
 
+/* Since 3.7, Keras goes through its Softmax layer only when it cannot use the backend's attention. */
+static score_masking masking_of_heads(const keras_use *c)
+{
+    if (c->version >= 307 && real_setting(c, "dropout", 0) == 0 && !flag_of(c, "return_attention_scores"))
+        return REPLACES_SCORE;
+    return c->version >= 310 ? CLEARS_WEIGHT : LOWERS_SCORE;
+}
+
 expr *keras_multi_head_attention(keras_use *c)
 {
     const keras_value query = value_of(c, argument_of(c, 0, "query")), value = value_of(c, argument_of(c, 1, "value"));
@@ -171,7 +180,7 @@ expr *keras_multi_head_attention(keras_use *c)
     c->out->time_axis = query.time_axis;
     expr *mask = both_masks(along(c->out->mask, -1),
                             along(both_masks(mask_of(c, "value_mask", value), mask_of(c, "key_mask", key)), -2));
-    mask = both_masks(along(mask, 1), causal_mask(c, scores));
+    mask = along(mask, 1);
     if (given_mask) {
         expr *own = op_nonzero(value_of(c, given_mask).x);
         mask = both_masks(mask, own->shape.rank == 3 ? along(own, 1) : own);
@@ -181,10 +190,7 @@ expr *keras_multi_head_attention(keras_use *c)
         strip_masks(c, argument_of(c, 1, "value"));
         strip_masks(c, given_key);
     }
-    /* Keras 3 goes through its Softmax layer only when it cannot use the backend's attention. */
-    const bool clears =
-        c->version >= 310 && (real_setting(c, "dropout", 0) > 0 || flag_of(c, "return_attention_scores"));
-    expr *weights = masked_softmax(scores, -1, mask, clears);
+    expr *weights = attend(c, scores, mask, masking_of_heads(c));
     put_out_scores(c, weights, 2);
     return join_heads(c, op_matmul(weights, project(c, 2, value.x, expr_size(q, 1))));
 }

@@ -8,6 +8,7 @@ typedef struct {
     size_t taken;
     expr *mask;
     bool returns_states;
+    bool continues; /* each sequence of the batch is a call that goes on from the one before */
 } running;
 
 static const vg_layer_spec *spec_of(const running *r, size_t cell)
@@ -67,18 +68,35 @@ static expr *shown_steps(const running *r, bool backward)
     return op_nonzero(backward ? op_flip(taken, 1) : taken);
 }
 
+/* (calls, steps, ...) as one sequence. A backward layer starts from the end, so the first call must stand there. */
+static expr *as_one_sequence(expr *x, bool backward)
+{
+    return x ? op_unsqueeze(fold_steps(backward ? op_flip(x, 0) : x), 0) : NULL;
+}
+
+static expr *run_cell(running *r, size_t cell, expr *x)
+{
+    const keras_call *call = r->c->call;
+    const vg_layer_spec *spec = spec_of(r, cell);
+    if (!r->continues) {
+        const recurrence run =
+            lowering_recurrence(r->c->l, call->plan, call->first_cell + cell, x, take_state(r, spec), r->mask);
+        put_out_state(r, spec, run.last);
+        return run.outputs;
+    }
+    const recurrence run =
+        lowering_recurrence(r->c->l, call->plan, call->first_cell + cell, as_one_sequence(x, spec->backward), NULL,
+                            as_one_sequence(r->mask, spec->backward));
+    expr *calls = unfold_steps(fold_steps(run.outputs), expr_size(x, 0), expr_size(x, 1));
+    return spec->backward ? op_flip(calls, 0) : calls;
+}
+
 /* The h of the top cell at each step, in the order of x. */
 static expr *run_cells(running *r, size_t first, size_t count, expr *x, bool clears_masked)
 {
-    const keras_call *call = r->c->call;
-    for (size_t cell = first; cell < first + count; cell++) {
-        const vg_layer_spec *spec = spec_of(r, cell);
-        const recurrence result =
-            lowering_recurrence(r->c->l, call->plan, call->first_cell + cell, x, take_state(r, spec), r->mask);
-        put_out_state(r, spec, result.last);
-        x = result.outputs;
-    }
-    if (!r->mask || !(clears_masked || r->states))
+    for (size_t cell = first; cell < first + count; cell++)
+        x = run_cell(r, cell, x);
+    if (!r->mask || !(clears_masked || r->states || r->continues))
         return x;
     return op_multiply(x, op_unsqueeze(clears_masked ? r->mask : shown_steps(r, spec_of(r, first)->backward), -1));
 }
@@ -114,6 +132,19 @@ static expr *run_one_way(running *r, expr *x, bool returns_steps)
     return returns_steps ? y : op_at(y, 1, -1);
 }
 
+static void check_model_calls(const running *r)
+{
+    const keras_use *c = r->c;
+    if (r->continues && (r->states || r->returns_states || c->call->folded))
+        keras_refuse(c,
+                     "a stateful layer that takes or returns its state or is in TimeDistributed, over several calls,");
+    if (c->call->plan == c->l->watched && (!r->continues || is_kind(c->call, "Bidirectional")))
+        graph_fail(c->graph, VG_UNSUPPORTED,
+                   "it is not one recurrence over the stateful model's calls; give --block input for the whole model, "
+                   "or --window %zu for single calls",
+                   c->l->fed->call_steps);
+}
+
 expr *keras_recurrent(keras_use *c)
 {
     const part_plan *plan = c->call->plan;
@@ -127,6 +158,9 @@ expr *keras_recurrent(keras_use *c)
     running r = {c, .mask = is_step ? NULL : mask_of(c, "mask", c->in),
                  .returns_states = is_step || keras_flag(config, "return_state", false)};
     find_states(&r);
+    r.continues = c->model_calls > 1 && keras_is_stateful(c->call);
+    if (c->model_calls > 1)
+        check_model_calls(&r);
     c->out->mask = returns_steps && c->version < KERAS_RNN_DROPS_MASK ? r.mask : NULL;
     if (r.states && c->version >= 300) /* Keras 3 hands a mask over only to a call that has one argument of tensors */
         r.mask = mask_of(c, "mask", (keras_value){0});

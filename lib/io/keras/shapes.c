@@ -178,8 +178,7 @@ expr *keras_split(keras_use *c)
     return c->out->x;
 }
 
-/* (batch, steps, ...) as (batch · steps, ...) */
-static expr *folded(expr *x)
+expr *fold_steps(expr *x)
 {
     dims shape = {1, {expr_size(x, 0) * expr_size(x, 1)}};
     for (size_t axis = 2; axis < x->shape.rank; axis++)
@@ -187,19 +186,19 @@ static expr *folded(expr *x)
     return op_reshape(x, shape);
 }
 
-static expr *unfolded(expr *y, expr *like)
+expr *unfold_steps(expr *x, size_t batch, size_t steps)
 {
-    dims shape = op_unsqueeze(y, 0)->shape;
-    shape.size[0] = expr_size(like, 0);
-    shape.size[1] = expr_size(like, 1);
-    return op_reshape(y, shape);
+    dims shape = op_unsqueeze(x, 0)->shape;
+    shape.size[0] = batch;
+    shape.size[1] = steps;
+    return op_reshape(x, shape);
 }
 
 expr *keras_fold(keras_use *c)
 {
-    c->out->mask = c->in.mask ? folded(c->in.mask) : NULL;
+    c->out->mask = c->in.mask ? fold_steps(c->in.mask) : NULL;
     c->out->time_axis = NO_AXIS;
-    return folded(c->in.x);
+    return fold_steps(c->in.x);
 }
 
 /* Keras 2 takes the inner layer's mask, or else keeps a step that has anything kept in it. Keras 3 passed the outer
@@ -207,13 +206,14 @@ expr *keras_fold(keras_use *c)
 expr *keras_unfold(keras_use *c)
 {
     const keras_value outer = value_of(c, json_array_get(c->call->arguments, 1));
+    const size_t batch = expr_size(outer.x, 0), steps = expr_size(outer.x, 1);
     if (c->version >= 300)
         c->out->mask = c->version < KERAS_RNN_DROPS_MASK ? outer.mask : NULL;
     else if (c->in.mask)
-        c->out->mask = unfolded(c->in.mask, outer.x);
+        c->out->mask = unfold_steps(c->in.mask, batch, steps);
     else if (outer.mask)
         c->out->mask = op_any(outer.mask, ((1U << outer.mask->shape.rank) - 1) & ~3U);
     c->out->time_axis = outer.time_axis == 1 ? 1 : NO_AXIS;
-    c->out->hidden = c->in.hidden ? unfolded(c->in.hidden, outer.x) : NULL;
-    return unfolded(c->in.x, outer.x);
+    c->out->hidden = c->in.hidden ? unfold_steps(c->in.hidden, batch, steps) : NULL;
+    return unfold_steps(c->in.x, batch, steps);
 }

@@ -24,10 +24,6 @@ static void describe(const vg_jacobians *given, const char *name, vg_subject *it
     snprintf(it->title, sizeof it->title, "%s", last_component(name, '/'));
     vg_notes_add(&it->description, "network: %zu given%s%s Jacobian%s of a state of %zu, from %s", given->steps,
                  given->is_complex ? " complex" : "", structure, plural(given->steps), given->size, name);
-    if (given->block_size == 1 && given->steps == given->size && given->size > 1)
-        vg_notes_add(&it->description,
-                     "assumed: each row of the square array is one step's diagonal (if it is one matrix for every "
-                     "step, give it as the MODEL, with --activation linear)");
 }
 
 vg_status subject_read_jacobians(const vg_subject_options *s, vg_subject *it, vg_system **system, vg_error *error)
@@ -44,6 +40,11 @@ vg_status subject_read_jacobians(const vg_subject_options *s, vg_subject *it, vg
             error, VG_BAD_DATA,
             "%s has shape %s, but --jacobians takes [T, n, n] matrices, [T, n] diagonals or [T, m, b, b] blocks", name,
             vg_format_shape(it->jacobians.rank - it->jacobians.is_complex, it->jacobians.shape, text));
+    if (it->jacobians.rank - it->jacobians.is_complex == 2 && given.steps == given.size && given.size > 1)
+        return VG_FAIL(error, VG_BAD_DATA,
+                       "%s is square, so it could be one Jacobian or the diagonals of %zu; save matrices as [T, %zu, "
+                       "%zu], or these diagonals as [%zu, %zu, 1, 1]",
+                       name, given.size, given.size, given.size, given.size, given.size);
     describe(&given, name, it);
     status = vg_batch_noise(1, given.steps, 0, 0, 0, &it->batch, error);
     return status ? status : vg_system_from_jacobians(&given, system, error);

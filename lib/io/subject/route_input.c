@@ -1,6 +1,7 @@
 /* Whose input an array is: the whole model's, in any layout that it fits, or else the recurrent part's own. */
 #include <math.h>
 
+#include "base/memory.h"
 #include "io/subject/whole.h"
 
 static size_t last_length(const vg_array *array)
@@ -193,7 +194,8 @@ size_t subject_claim_noise(const vg_subject_options *s, vg_subject *it, size_t *
     feed *f = &it->graph->feed;
     if (f->by_steps && feed_features(f) > 1 && vg_model_part_count(it->model))
         f->by_steps = !takes_whole_sequences(s, it, feed_features(f));
-    const size_t recorded = feed_recorded_steps(f), length = recorded && !s->given.steps ? recorded : *steps;
+    const size_t recorded = feed_recorded_steps(f), usual = recorded ? recorded : max_size(*steps, f->fed.call_steps);
+    const size_t length = feed_usable_steps(f, s->given.steps ? *steps : usual);
     const bool has_head = it->graph->plan && s->needs_head && !f->by_steps && !f->fed.embedding && feed_width(f) &&
                           (!recorded || length == recorded) && lowers_with(it, length, feed_width(f));
     it->graph->is_fed = !it->graph->plan || has_head;

@@ -99,6 +99,27 @@ static void describe_feed(const vg_subject_options *s, vg_subject *it)
         vg_notes_add(&it->description, "assumed: y is the first output, '%s' (see --read)", outputs->name);
 }
 
+static void keep_whole_calls(vg_subject *it)
+{
+    const feed *f = &it->graph->feed;
+    size_t left_over = 0;
+    for (size_t i = 0; i < it->batch.count; i++) {
+        vg_sequence *sequence = &it->batch.sequences[i];
+        const size_t steps = feed_usable_steps(f, sequence->steps);
+        left_over += sequence->steps - steps;
+        sequence->steps = steps;
+        if (it->batch.padding)
+            it->batch.padding[i] = min_size(it->batch.padding[i], steps - 1);
+    }
+    if (f->fed.call_steps)
+        vg_notes_add(&it->description,
+                     "input: the stateful model is called on %zu step%s at a time, with %zu left over",
+                     f->fed.call_steps, plural(f->fed.call_steps), left_over);
+    if (f->fed.stateful && it->batch.count > 1)
+        vg_notes_add(&it->description, "assumed: the stateful model is reset before each sequence (if they follow each "
+                                       "other, give them as one series, with no --window)");
+}
+
 static void advise_on_failure(const vg_subject_options *s, const vg_subject *it, vg_status status, vg_error *error)
 {
     const feed *f = &it->graph->feed;
@@ -251,6 +272,7 @@ vg_status subject_run_graph(const vg_subject_options *s, vg_subject *it, vg_erro
     if (s->needs_answer && it->graph->plan && !it->graph->feed.by_steps)
         choose_what_to_judge(s, it);
     describe_feed(s, it);
+    keep_whole_calls(it);
     const vg_status status = it->graph->plan ? feed_part(s, it, error) : make_whole_system(s, it, error);
     if (status)
         advise_on_failure(s, it, status, error);

@@ -205,3 +205,8 @@ size_t feed_recorded_steps(const feed *f)
 {
     return f->by_steps || f->fed.time_axis == NO_AXIS ? 0 : f->fed.shape.size[f->fed.time_axis];
 }
+
+size_t feed_usable_steps(const feed *f, size_t steps)
+{
+    return f->fed.call_steps && steps > f->fed.call_steps ? steps - steps % f->fed.call_steps : steps;
+}

@@ -39,6 +39,9 @@ static inline size_t feed_width(const feed *f)
 /* The length of the time axis, where the file fixes it; or 0. */
 size_t feed_recorded_steps(const feed *f);
 
+/* How many of these steps make whole calls of a stateful model. Fewer than one call's are a short call. */
+size_t feed_usable_steps(const feed *f, size_t steps);
+
 /* "[1, ?, 3]" */
 shape_text port_shape_text(const port *p);
 

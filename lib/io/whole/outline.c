@@ -37,7 +37,7 @@ static void describe_ports(const feed *f, vg_outline *outline)
 /* A length that does not fit is this trial's fault, not the model's. */
 static void try_lowering(const feed *f, vg_outline *outline)
 {
-    const size_t recorded = feed_recorded_steps(f);
+    const size_t recorded = f->fed.call_steps ? f->fed.call_steps : feed_recorded_steps(f);
     wiring w = {0};
     if (feed_width(f) && !wire(f, (watch){0}, recorded ? recorded : TRIAL_STEPS, feed_width(f), &w, NULL) &&
         w.output.reason && (recorded || f->by_steps || w.output.status != VG_BAD_DATA))

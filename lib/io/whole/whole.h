@@ -18,7 +18,9 @@ typedef struct {
     int batch_axis, time_axis; /* or NO_AXIS */
     bool masks;                /* the model itself skips padding */
     bool time_guessed;         /* nothing in the file shows which axis is time */
-    const char *embedding;     /* the name of the table that it picks rows from, if it is tokens; or NULL */
+    bool stateful;         /* the model keeps its state from one call to the next, so a long sequence is many calls */
+    size_t call_steps;     /* the steps in each of them, where that makes a difference; or 0 */
+    const char *embedding; /* the name of the table that it picks rows from, if it is tokens; or NULL */
 } port;
 
 /* A tensor, or why there is none. What cannot be lowered spoils only what depends on it. */

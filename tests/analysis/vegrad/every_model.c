@@ -78,6 +78,12 @@ Test(every_model, jacobians)
     const char *const commands[] = {"curve", "diagnose", "report", "map", "gradient", "lyapunov", "spectrum"};
     for (size_t i = 0; i < sizeof commands / sizeof *commands; i++)
         cr_expect_str_not_empty(run_ok("vegrad %s --jacobians steps.npy", commands[i]).out);
+
+    write_npy("square.npy", "(4, 4)", 16, diagonals);
+    assert_refused(run("vegrad curve --jacobians square.npy"), 1, "these diagonals as [4, 4, 1, 1]");
+    write_npy("blocks.npy", "(4, 4, 1, 1)", 16, diagonals);
+    assert_close(sheet_number(sheet_parse(run_ok("vegrad curve --jacobians blocks.npy").out), "log10_norm", 4),
+                 4 * log10(0.9), 1e-12);
 }
 
 Test(every_model, help_starts_with_the_options_of_its_examples)

@@ -13,11 +13,10 @@ static const char *text_of(const json_t *facts, const char *key)
     return json_string_value(json_object_get(facts, key));
 }
 
-Test(whole, agrees_with_autograd)
+static void check_curves(size_t fewest)
 {
-    copy_fixtures();
     json_t *cases = json_load_file("cases.json", 0, NULL), *facts;
-    cr_assert_gt(json_array_size(cases), 10);
+    cr_assert_geq(json_array_size(cases), fewest);
     for (size_t i = 0; (facts = json_array_get(cases, i)); i++) {
         const char *command = formatted("vegrad %s %s", text_of(facts, "command"), text_of(facts, "file"));
         const sheet csv = sheet_parse(run_ok("%s", command).out);
@@ -28,6 +27,30 @@ Test(whole, agrees_with_autograd)
                             json_is_null(value) ? -INFINITY : json_number_value(value), 1e-6, 0);
     }
     json_decref(cases);
+}
+
+Test(whole, agrees_with_autograd)
+{
+    copy_fixtures();
+    check_curves(11);
+}
+
+Test(whole, masked_attention_and_stateful_calls_agree_with_keras, .init = need_hdf5)
+{
+    run_ok("cp '" FIXTURES "keras_curves/'* .");
+    check_curves(7);
+}
+
+Test(whole, a_stateful_part_runs_on_through_whole_calls, .init = need_hdf5)
+{
+    run_ok("cp '" FIXTURES "keras_curves/'* .");
+    write_text("lengths.csv", "5\n");
+    const run_result odd = run_ok("vegrad curve stateful.keras --input x.npy --lengths lengths.csv --select convolved");
+    assert_contains(odd.err, "called on 2 steps at a time, with 1 left over");
+    cr_assert_eq(sheet_parse(odd.out).rows, 4 + 1);
+    assert_contains(run_ok("vegrad curve stateful.keras --input x.npy --window 2 --select both").err,
+                    "is reset before each sequence");
+    assert_refused(run("vegrad curve stateful.keras --input x.npy --select both"), 1, "--window 2 for single calls");
 }
 
 Test(whole, sequences_of_several_lengths_are_each_run_alone)
