@@ -1,10 +1,16 @@
-/* Tiles whose sums take 12 registers of 4 numbers: 4 rows of half a panel, more rows of less, or 2 rows of all of it.
- */
+/* Tiles of 48 sums: 4 rows of half a panel, more rows of less, or 2 rows of all of it. They take 12 of AVX2's 16
+ * registers, or 24 of Arm's 32. */
 #include "base/memory.h"
 #include "base/simd.h"
 #include "linalg/strip.h"
 
-enum { LANES = 4, SUMS = 12 };
+/* gcc keeps a vector in memory if it is wider than a register. */
+#ifdef __x86_64__
+enum { LANES = 4 };
+#else
+enum { LANES = 2 };
+#endif
+enum { SUMS = 48 / LANES };
 
 typedef double lanes __attribute__((vector_size(LANES * sizeof(double)), aligned(sizeof(double)), may_alias));
 
@@ -19,7 +25,7 @@ INLINE void store_tile(const strip *s, tile t, const lanes *sums)
     const size_t width = s->width - t.column, stride = s->c_stride;
     const bool add = s->add;
     double *corner = s->c + t.row * stride + t.column;
-#pragma GCC unroll 12
+#pragma GCC unroll 24
     for (size_t at = 0; at < t.rows * t.vectors; at++) {
         const size_t first = at % t.vectors * LANES;
         double *c = corner + at / t.vectors * stride + first;
@@ -42,14 +48,14 @@ INLINE void multiply_tile(const strip *s, tile t, bool skips, const double **ahe
     const size_t depth = skips ? s->live_count : s->depth, stride = s->a_stride;
     const double *a = s->a + t.row * stride, *fetched = *ahead;
     lanes sums[SUMS];
-#pragma GCC unroll 12
+#pragma GCC unroll 24
     for (size_t at = 0; at < t.rows * t.vectors; at++)
         sums[at] = (lanes){0};
     for (size_t step = 0; step < depth; step++) {
         const size_t k = skips ? s->live[step] : step;
         const lanes *b = (const lanes *)(s->b + k * PANEL + t.column);
         __builtin_prefetch(fetched + 8 * step, 0, 2);
-#pragma GCC unroll 12
+#pragma GCC unroll 24
         for (size_t at = 0; at < t.rows * t.vectors; at++)
             sums[at] += a[at / t.vectors * stride + k] * b[at % t.vectors];
     }
@@ -71,18 +77,18 @@ INLINE void multiply_columns(const strip *s, size_t end, tile t, bool skips, con
 
 VECTORISED static void multiply(const strip *s)
 {
-    const size_t left_over = s->width > 2 * LANES && s->count % 4 < 3 ? s->count % 4 : 0, end = s->count - left_over;
+    const size_t left_over = s->width > 8 && s->count % 4 < 3 ? s->count % 4 : 0, end = s->count - left_over;
     const double *ahead = s->next_b ? s->next_b : s->b;
     for (size_t column = 0; column < s->width; column += PANEL / 2) {
         const size_t width = s->width - column;
-        if (width > 2 * LANES && s->live)
-            multiply_columns(s, end, (tile){0, column, 4, 3}, true, &ahead);
-        else if (width > 2 * LANES)
-            multiply_columns(s, end, (tile){0, column, 4, 3}, false, &ahead);
-        else if (width > LANES)
-            multiply_columns(s, end, (tile){0, column, 6, 2}, false, &ahead);
+        if (width > 8 && s->live)
+            multiply_columns(s, end, (tile){0, column, 4, 12 / LANES}, true, &ahead);
+        else if (width > 8)
+            multiply_columns(s, end, (tile){0, column, 4, 12 / LANES}, false, &ahead);
+        else if (width > 4)
+            multiply_columns(s, end, (tile){0, column, 6, 8 / LANES}, false, &ahead);
         else
-            multiply_columns(s, end, (tile){0, column, 8, 1}, false, &ahead);
+            multiply_columns(s, end, (tile){0, column, 8, 4 / LANES}, false, &ahead);
     }
     if (left_over == 2)
         multiply_tile(s, (tile){end, 0, 2, PANEL / LANES}, false, &ahead);
