@@ -38,6 +38,12 @@ fuzz: $(FUZZ_KINDS:%=fuzz-%)
 fuzzers:
 	$(MAKE) BUILD=$(FUZZ_BUILD) CC='$(FUZZ_CC)' OPENMP= CFLAGS='$(FUZZ_CFLAGS)' $(FUZZERS:%=$(FUZZ_BUILD)/fuzzers/%)
 
+# Arithmetic has no branches that lead a fuzzer on, and to count them is slow.
+ifneq ($(findstring fuzzer,$(CFLAGS)),)
+$(BUILD)/obj/lib/linalg/%.o: PART_CFLAGS = -fno-sanitize=fuzzer-no-link
+$(BUILD)/obj/lib/linalg/strip_%.o: PART_CFLAGS = -fno-sanitize=fuzzer-no-link,undefined
+endif
+
 $(BUILD)/fuzzers/keras: LDFLAGS += -Wl,--wrap=container_open
 $(BUILD)/fuzzers/stored: $(call objects,$(filter-out %/main.c,$(COMMAND_SOURCES)))
 $(BUILD)/fuzzers/%: $(BUILD)/obj/tests/fuzz/%.o $(call objects,$(call sources_in,tests/fuzz/support)) $(COMMON) $(LIBRARY)
