@@ -177,8 +177,7 @@ int command_curve(int argc, char **argv)
                                       .progress = progress_start("curve")};
     curve_family *families = allocate(total, sizeof *families);
     for (size_t i = 0; i < count; i++) {
-        if (method < VG_METHOD_ESTIMATE && vg_estimate_pays(models[i].it.parts->system, options.block))
-            progress_advise("--method estimate is much quicker, and usually within 0.15 decades");
+        advise_estimate(models[i].it.parts->system, &options);
         measure_all(&models[i], radii, &options, total, families);
         if (count > 1)
             name_by_file(operands.items[i], models[i].count, families + models[i].first);

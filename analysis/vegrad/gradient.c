@@ -32,6 +32,7 @@ typedef struct {
     bool reads_more;  /* L does not depend on h_T alone, so the curve gives no worst case */
     bool skips_worst_case;
     vg_gradient *gradients;
+    double *outputs; /* (sequences, width): h_T, unless `by_graph` */
     vg_curve *curves;
     const vg_curve *known; /* the same curves, if the caller has them already; or NULL */
     vg_window by_gradient;
@@ -144,7 +145,9 @@ static void measure(study *s, size_t threads, vg_progress progress)
     const bool needs_curves = !s->known && !s->skips_worst_case;
     vg_error error;
     if (!s->by_graph) {
-        const vg_gradient_options options = {.adjoint = s->adjoint.values,
+        s->outputs = allocate(batch->count * s->adjoint.shape[1], sizeof *s->outputs);
+        const vg_gradient_options options = {.outputs = s->outputs,
+                                             .adjoint = s->adjoint.values,
                                              .rows = s->adjoint.shape[0],
                                              .width = s->adjoint.shape[1],
                                              .row_each = s->row_each,
@@ -165,6 +168,7 @@ static void free_study(study *s)
         vg_curve_free(&s->curves[i]);
     free_gradients(s);
     free(s->curves);
+    free(s->outputs);
     vg_array_free(&s->adjoint);
 }
 
@@ -216,7 +220,7 @@ static void find_window(study *s, double share, size_t threads)
     if (!s->by_gradient.steps)
         return;
     vg_memory *memory;
-    const vg_memory_options options = {.padding = batch->padding, .threads = threads};
+    const vg_memory_options options = {.padding = batch->padding, .threads = threads, .outputs = s->outputs};
     vg_status status =
         vg_memory_create(s->it->parts[s->part].system, batch->sequences, batch->count, &options, &memory, &error);
     if (!status)

@@ -1,5 +1,6 @@
 /* vegrad map: the norm between any two steps, and each unit's saturation or value at each step. */
 #include "commands.h"
+#include "shared/curve_family.h"
 #include "shared/look_support.h"
 #include "shared/looks.h"
 
@@ -233,16 +234,18 @@ int command_map(int argc, char **argv)
 {
     vg_subject_options settings = vg_subject_defaults();
     int show = NORMS;
+    vg_method method = VG_METHOD_FAST;
     view v = {.first = NO_INDEX, .last = NO_INDEX};
     options_group("Map");
     option_choice("show=norms|saturation|gates|state", &show, "norms by pair of steps, or the rest by unit and step");
     option_size("from=K", &v.first, 0, VG_MAX_STEPS, "the window's first step (default: 200 before its last)");
     option_size("to=T", &v.last, 1, VG_MAX_STEPS, "the window's last step (default: the sequence's)");
     subject_options(&settings, WITH_INPUT | WITH_JACOBIANS | WITH_BLOCK);
+    method_option(&method);
     results_options();
     subject_parse(argc, argv, &HELP, &settings);
     if (show != NORMS)
-        options_refuse("jacobians block", "applies to --show norms only");
+        options_refuse("jacobians block method", "applies to --show norms only");
 
     vg_subject it;
     subject_load(&settings, &it);
@@ -253,7 +256,11 @@ int command_map(int argc, char **argv)
     v.heat = results_plot_path() ? heat_open(&path) : NULL;
     v.rows = table_open(results_path(), COLUMNS[show]);
     const vg_curve_options options = {
-        .block = it.block, .threads = settings.threads, .progress = progress_start("map")};
+        .block = it.block, .method = method, .threads = settings.threads, .progress = progress_start("map")};
+    if (show == NORMS)
+        advise_estimate(it.parts->system, &options);
+    if (method >= VG_METHOD_ESTIMATE && vg_estimate_pays(it.parts->system, it.block))
+        note("the norms are estimates, usually less than %g decades below the true ones", VG_ESTIMATE_TOLERANCE);
     for (; v.part < it.part_count; v.part++) {
         progress_part(v.part, it.part_count);
         vg_error error;

@@ -1,4 +1,5 @@
 /* The gradient of each sequence of a batch, a group of sequences at a time. */
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -17,7 +18,15 @@ typedef struct {
     bool row_each;
     meter progress;
     vg_gradient *gradients;
+    double *outputs;
 } gradients_job;
+
+static void keep_output(const vg_trajectory *trajectory, double *output)
+{
+    if (!vg_trajectory_output(trajectory, trajectory->steps, output))
+        for (size_t j = 0; j < info_of(trajectory)->outputs; j++)
+            output[j] = NAN;
+}
 
 static vg_status measure_group(void *context, size_t index, vg_error *error)
 {
@@ -32,6 +41,8 @@ static vg_status measure_group(void *context, size_t index, vg_error *error)
                                     .gradient = &job->gradients[first + i]};
     if (!status)
         status = pull_back(count, passes, error);
+    for (size_t i = 0; !status && job->outputs && i < count; i++)
+        keep_output(trajectories[i], job->outputs + (first + i) * job->adjoint.width);
     trajectories_free(count, trajectories);
     return status ? status : meter_advance(&job->progress, count, error);
 }
@@ -46,7 +57,8 @@ vg_status vg_system_gradients(const vg_system *system, const vg_sequence *inputs
                          .adjoint = rows_of((double *)options->adjoint, options->rows, options->width),
                          .row_each = options->row_each,
                          .progress = {.progress = options->progress, .total = (double)count},
-                         .gradients = gradients};
+                         .gradients = gradients,
+                         .outputs = options->outputs};
     if (options->row_each && options->rows != count)
         return VG_FAIL(error, VG_BAD_CALL, "there are %zu sequences, but ∂L/∂h_T has %zu rows", count, options->rows);
     double *reduced = NULL;

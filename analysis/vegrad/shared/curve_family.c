@@ -87,6 +87,12 @@ void method_option(vg_method *method)
         "fast and direct are exact; estimate is quick, and usually within 0.15 decades; auto picks the cheaper");
 }
 
+void advise_estimate(const vg_system *system, const vg_curve_options *options)
+{
+    if (options->method < VG_METHOD_ESTIMATE && vg_estimate_pays(system, options->block))
+        progress_advise("--method estimate is much quicker, and usually within 0.15 decades");
+}
+
 void family_summarise(const curve_family *family, bool on_noise)
 {
     double *norms = allocate(family->count, sizeof *norms);

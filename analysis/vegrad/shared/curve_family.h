@@ -27,5 +27,7 @@ figure curve_figure(const vg_subject *it, size_t part, const vg_curve *curves);
 
 /* Declares --method. */
 void method_option(vg_method *method);
+/* Names the estimate beside the time left, if the method is exact and the estimate would be quicker. */
+void advise_estimate(const vg_system *system, const vg_curve_options *options);
 
 #endif

@@ -32,6 +32,7 @@ typedef struct {
     bool row_each;  /* row i is the ∂L/∂h_T of sequence i alone; otherwise each sequence takes all the rows */
     size_t threads; /* 0 for every core */
     vg_progress progress;
+    double *outputs; /* (count, width), which gets each sequence's h_T, or NaN if the system shows none; may be NULL */
 } vg_gradient_options;
 
 /* The forward pass and the gradient of each of `count` sequences. This is several times faster than one at a time. */

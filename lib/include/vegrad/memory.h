@@ -25,6 +25,7 @@ typedef struct {
     bool last_step_only;   /* otherwise a batch of few sequences also has them end at some earlier steps, for a cut */
     size_t threads;        /* 0 means every core; results do not depend on it */
     vg_progress progress;  /* of a curve */
+    const double *outputs; /* (count, outputs): the system's y_T for each input, which saves a run; may be NULL */
 } vg_memory_options;
 
 /* Each change is the rms change of y_T among the sequences that are longer than the window, over the spread of y_T in

@@ -4,10 +4,11 @@
 
 #include "base/memory.h"
 #include "cells/activation.h"
+#include "linalg/gram.h"
 #include "linalg/vector.h"
 #include "vegrad/batch.h"
 
-enum { SAMPLED_STEPS = 64 };
+enum { SAMPLED_STEPS = 64, CHUNK = 32 /* rows of weights, which stay in the cache */ };
 static const double SATURATED_SLOPE = 0.05; /* of the slope at zero */
 
 static bool is_one_hot(size_t width, const double *x)
@@ -31,34 +32,35 @@ static size_t constant_tail(const vg_sequence *x)
     return run >= least && run < x->steps && !is_one_hot(x->width, last) ? run : 0;
 }
 
-static size_t saturated_units(const vg_layer *layer, const double *x)
+/* Among up to CHUNK rows of W_xh from `first`. */
+static size_t saturated_units(const vg_layer *layer, vg_activation squash, size_t first, const double *x)
 {
-    const vg_activation squash =
-        vg_cell_has_gates(layer->spec.cell) ? layer->spec.gate_activation : layer->spec.activation;
-    if (is_unbounded(squash))
-        return 0;
-    enum { CHUNK = 64 };
+    const size_t count = min_size(CHUNK, layer->gate_rows - first), inputs = layer->spec.inputs;
     double z[CHUNK + 1] = {0}, slopes[CHUNK + 1];
+    rows_dot(rows_of(layer->w_xh + first * inputs, count, inputs), x, z + 1);
+    vg_activation_apply(squash, count + 1, z, NULL, slopes);
     size_t saturated = 0;
-    for (size_t first = 0; first < layer->gate_rows; first += CHUNK) {
-        const size_t count = min_size(CHUNK, layer->gate_rows - first), inputs = layer->spec.inputs;
-        for (size_t i = 0; i < count; i++)
-            z[i + 1] = vector_dot(inputs, layer->w_xh + (first + i) * inputs, x);
-        vg_activation_apply(squash, count + 1, z, NULL, slopes);
-        for (size_t i = 0; i < count; i++)
-            saturated += slopes[i + 1] < SATURATED_SLOPE * slopes[0];
-    }
+    for (size_t i = 0; i < count; i++)
+        saturated += slopes[i + 1] < SATURATED_SLOPE * slopes[0];
     return saturated;
 }
 
 static double saturated_share(const vg_batch *batch, const vg_layer *layer, size_t all_steps)
 {
+    const vg_activation squash =
+        vg_cell_has_gates(layer->spec.cell) ? layer->spec.gate_activation : layer->spec.activation;
+    if (is_unbounded(squash))
+        return 0;
     /* Few enough to cost little beside the forward pass; odd, so as not to keep step with sequences of 2ⁿ steps. */
     const size_t spacing = max_size(all_steps / SAMPLED_STEPS, min_size(all_steps / 16, 8)) | 1;
-    size_t saturated = 0, sampled = 0, t = 0;
-    for (const vg_sequence *x = batch->sequences; x < batch->sequences + batch->count; t -= x++->steps)
-        for (; t < x->steps; t += spacing, sampled++)
-            saturated += saturated_units(layer, x->values + t * x->width);
+    const size_t sampled = (all_steps + spacing - 1) / spacing;
+    size_t saturated = 0;
+    for (size_t first = 0; first < layer->gate_rows; first += CHUNK) {
+        size_t t = 0;
+        for (const vg_sequence *x = batch->sequences; x < batch->sequences + batch->count; t -= x++->steps)
+            for (; t < x->steps; t += spacing)
+                saturated += saturated_units(layer, squash, first, x->values + t * x->width);
+    }
     return (double)saturated / (double)(sampled * layer->gate_rows);
 }
 

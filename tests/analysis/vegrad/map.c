@@ -67,3 +67,18 @@ Test(map_command, the_state_of_an_lstm_is_its_c)
     for (size_t row = 0; row < (size_t)2 * 9 * 2; row++)
         assert_close(tanh(sheet_number(state, "value", row)), sheet_number(squashed, "value", row), 1e-12);
 }
+
+Test(map_command, the_estimate_of_a_wide_layer_lies_just_below_the_exact_map)
+{
+    const char *command = "vegrad map --cell gru --hidden 130 --steps 5";
+    const run_result estimate = run_ok("%s --method estimate", command);
+    const sheet exact = sheet_parse(run_ok("%s", command).out), estimated = sheet_parse(estimate.out);
+    cr_assert(strstr(estimate.err, "the norms are estimates") && estimated.rows == exact.rows);
+    double worst = 0;
+    for (size_t row = 0; row < exact.rows; row++) {
+        const double shortfall = sheet_number(exact, "log10_norm", row) - sheet_number(estimated, "log10_norm", row);
+        cr_assert_gt(shortfall, -1e-9);
+        worst = fmax(worst, shortfall);
+    }
+    cr_assert(worst > 1e-9 && worst < 0.15);
+}

@@ -137,3 +137,44 @@ Test(memory, one_saturated_output_does_not_show_forgetting)
         diagnosis_of(plain_network(VG_TANH, UNITS, w), &input, 1, &(vg_diagnosis_options){.without_remedies = true});
     cr_assert(d->memory.remembered >= 1 && !d->memory.on_one_output);
 }
+
+static double change_of(const vg_system *system, const vg_sequence *inputs, size_t count, const double *outputs)
+{
+    vg_memory *memory;
+    vg_error error;
+    double change;
+    const vg_memory_options options = {.threads = 1, .outputs = outputs};
+    assert_ok(vg_memory_create(system, inputs, count, &options, &memory, &error), &error);
+    assert_ok(vg_memory_change(memory, VG_PAST_CUT, 2, &change, &error), &error);
+    vg_memory_free(memory);
+    return change;
+}
+
+Test(memory, a_cut_through_a_tall_head_matches_plain_runs)
+{
+    enum { COUNT = 40, STEPS = 6, UNITS = 3, WORDS = 300 };
+    vg_network *network = random_network(0, 1, UNITS, WORDS, 1);
+    const double *x = until_test_ends(random_values((size_t)COUNT * STEPS, 1, 0));
+    static double h[STEPS][UNITS], last_h[COUNT][UNITS], y[STEPS][WORDS], cut[2][WORDS], sums[WORDS];
+    vg_sequence inputs[COUNT];
+    double moved = 0, spread = 0;
+    for (size_t i = 0; i < COUNT; i++) {
+        inputs[i] = (vg_sequence){STEPS, 1, x + i * STEPS, NULL};
+        const vg_sequence window = {2, 1, inputs[i].values + STEPS - 2, NULL};
+        cr_assert(!vg_network_run(network, &inputs[i], h[0], y[0], NULL) &&
+                  !vg_network_run(network, &window, NULL, cut[0], NULL));
+        memcpy(last_h[i], h[STEPS - 1], sizeof last_h[i]);
+        for (size_t j = 0; j < WORDS; j++) {
+            moved += pow(cut[1][j] - y[STEPS - 1][j], 2);
+            spread += pow(y[STEPS - 1][j], 2);
+            sums[j] += y[STEPS - 1][j];
+        }
+    }
+    for (size_t j = 0; j < WORDS; j++)
+        spread -= sums[j] * sums[j] / COUNT;
+    vg_system *system = system_of(network);
+    assert_close(change_of(system, inputs, COUNT, NULL), sqrt(moved / spread), 1e-10);
+    assert_close(change_of(system, inputs, COUNT, last_h[0]), sqrt(moved / spread), 1e-10);
+    vg_system_free(system);
+    vg_network_free(network);
+}
