@@ -22,9 +22,11 @@ typedef struct instance {
 typedef struct {
     vg_system base;
     sequence_builder builder;
-    pthread_mutex_t lock; /* for the builder, and for the two below */
+    pthread_mutex_t lock; /* for the builder, and for all below */
     instance *idle;       /* the last used first */
     size_t trajectories;
+    size_t misfit_steps; /* the last length that the model did not take; trying it again would drop the idle graphs */
+    vg_error misfit;
 } sequence_system;
 
 typedef struct {
@@ -101,10 +103,19 @@ static vg_status take(sequence_system *system, size_t steps, size_t trajectory, 
     if (best) {
         *taken = *best;
         *best = (*best)->next;
+    } else if (steps && steps == system->misfit_steps) {
+        status = VG_FAIL(error, VG_BAD_DATA, "%s", system->misfit.message);
     } else {
         free_instances(system->idle);
         system->idle = NULL;
-        status = build(system, steps, taken, error);
+        vg_error failure;
+        status = build(system, steps, taken, &failure);
+        if (status)
+            vg_error_set(error, "%s", failure.message);
+        if (status == VG_BAD_DATA) {
+            system->misfit_steps = steps;
+            system->misfit = failure;
+        }
     }
     pthread_mutex_unlock(&system->lock);
     return status;
