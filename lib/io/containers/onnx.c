@@ -136,7 +136,9 @@ static vg_status read_input(reader *in, const scope *names, byte_span message)
     if (status)
         return status;
     value->value_info = message;
-    if (!names->outer)
+    if (names->outer)
+        (void)APPEND(&in->file->memory, names->body->inputs, value);
+    else
         (void)APPEND(&in->file->memory, in->graph->inputs, value);
     return VG_OK;
 }
@@ -236,6 +238,7 @@ static vg_status read_graph(reader *in, const scope *outer, byte_span message, o
                    outer && outer->in_function, body};
     if (names.depth > MAX_NESTING)
         return VG_FAIL(in->error, VG_LIMIT, "its subgraphs are nested deeper than the limit of %d", MAX_NESTING);
+    body->first_value = in->graph->values.count;
     vg_status status = check_whole(in, message, "graph");
     if (!status)
         status = read_each(in, &names, message, GRAPH_INITIALIZER, "tensor", read_initializer);
@@ -243,7 +246,10 @@ static vg_status read_graph(reader *in, const scope *outer, byte_span message, o
         status = read_each(in, &names, message, GRAPH_INPUT, "input", read_input);
     if (!status)
         status = read_each(in, &names, message, GRAPH_NODE, "node", read_node);
-    return status ? status : read_each(in, &names, message, GRAPH_OUTPUT, "output", read_output);
+    if (!status)
+        status = read_each(in, &names, message, GRAPH_OUTPUT, "output", read_output);
+    body->end_value = in->graph->values.count;
+    return status;
 }
 
 static vg_status read_function(reader *in, const scope *outer, byte_span message)

@@ -23,7 +23,8 @@ typedef LIST(onnx_value *) onnx_values; /* NULL where an optional one is left ou
 /* A subgraph: a branch of an If, or the body of a loop. */
 typedef struct {
     const onnx_node *owner;
-    onnx_values outputs;
+    onnx_values inputs, outputs;
+    size_t first_value, end_value; /* it defines these among the graph's values */
 } onnx_body;
 
 struct onnx_node {

@@ -6,7 +6,7 @@
 
 bool evaluator_start(evaluator *e, lowering *l, container *file, part_plan *const *plans)
 {
-    *e = (evaluator){l, file, plans, graph_allocate(l->graph, file->graph->values.count + 1, sizeof(slot))};
+    *e = (evaluator){l, file, plans, graph_allocate(l->graph, file->graph->values.count + 1, sizeof(slot)), 0, 0};
     return e->slots != NULL;
 }
 
@@ -15,7 +15,7 @@ static slot *slot_of(const evaluator *e, const onnx_value *value)
     return &e->slots[value->index];
 }
 
-static lowered settle(evaluator *e, const onnx_node *node, expr *value)
+lowered settle_node(evaluator *e, const onnx_node *node, expr *value)
 {
     char where[256] = "";
     const onnx_value *output = onnx_output(node, 0);
@@ -46,14 +46,21 @@ static void check_attributes(call *c)
 
 static expr *refuse_operator(graph *g, const onnx_node *node)
 {
-    if (onnx_is(node, "Loop") || onnx_is(node, "Scan"))
+    if (onnx_is(node, "Scan"))
         return graph_fail(g, VG_UNSUPPORTED,
-                          "vegrad does not run loops; give the Keras file that the model was "
-                          "converted from, or export one step with its state as inputs and outputs");
+                          "vegrad does not run it; export one step, with its state as inputs and outputs");
     return graph_fail(g, VG_UNSUPPORTED, "vegrad does not run this operator%s",
                       node->standard ? ""
                                      : ", which is not ONNX's own; give the model as it was before it was optimised, "
                                        "with any local functions inlined (onnx.inliner)");
+}
+
+static bool is_in_loop(const onnx_node *node)
+{
+    const onnx_body *body = node->within;
+    while (body && onnx_is(body->owner, "If"))
+        body = body->owner->within;
+    return body != NULL;
 }
 
 /* Fills the call's outputs, and gives the first of them or else the failure. */
@@ -61,7 +68,9 @@ static lowered make_call(evaluator *e, call *c, bool *integral)
 {
     const onnx_node *node = c->node;
     if (!c->row)
-        return settle(e, node, refuse_operator(c->graph, node));
+        return settle_node(e, node, refuse_operator(c->graph, node));
+    if (c->plan && is_in_loop(node))
+        return settle_node(e, node, unsupported(c, "a recurrent node inside a loop"));
     for (size_t i = 0; i < node->inputs.count; i++) {
         const slot *input = onnx_input(node, i) ? slot_of(e, onnx_input(node, i)) : NULL;
         if (input && !input->it.value)
@@ -72,7 +81,7 @@ static lowered make_call(evaluator *e, call *c, bool *integral)
     c->integers = integral[0];
     check_attributes(c);
     c->outputs[0] = has_failed(c) ? NULL : c->row->lower(c);
-    return settle(e, node, c->outputs[0]);
+    return settle_node(e, node, c->outputs[0]);
 }
 
 static void lower_node(evaluator *e, const onnx_node *node)
@@ -91,7 +100,7 @@ static void lower_node(evaluator *e, const onnx_node *node)
               integral,
               values ? values + node->inputs.count : NULL,
               false};
-    const lowered first = values && integral ? make_call(e, &c, integral) : settle(e, node, NULL);
+    const lowered first = values && integral ? make_call(e, &c, integral) : settle_node(e, node, NULL);
     if (!first.value && c.plan)
         lowering_miss(e->lowering, c.plan, first);
     for (size_t i = 0; i < node->outputs.count; i++) {
@@ -100,7 +109,7 @@ static void lower_node(evaluator *e, const onnx_node *node)
             continue;
         output->it = first;
         if (first.value && values)
-            output->it = settle(e, node, c.outputs[i] ? c.outputs[i] : unsupported(&c, "one of its outputs"));
+            output->it = settle_node(e, node, c.outputs[i] ? c.outputs[i] : unsupported(&c, "one of its outputs"));
         output->integral = c.integers;
         output->done = true;
     }
@@ -132,7 +141,8 @@ static void lower_choice(evaluator *e, const onnx_value *value, slot *result)
         return;
     }
     if (!condition.value || !(condition.value->constant ? yes || no : yes && no)) {
-        result->it = settle(e, node, graph_fail(e->lowering->graph, VG_BAD_DATA, "it lacks a condition or a branch"));
+        result->it =
+            settle_node(e, node, graph_fail(e->lowering->graph, VG_BAD_DATA, "it lacks a condition or a branch"));
         return;
     }
     const slot *a = slot_of(e, yes ? yes : no), *b = slot_of(e, no ? no : yes);
@@ -143,7 +153,7 @@ static void lower_choice(evaluator *e, const onnx_value *value, slot *result)
     expr *chosen = op_where(op_reshape(condition.value, (dims){0}), a->it.value, b->it.value);
     if (chosen->count != a->it.value->count || chosen->count != b->it.value->count)
         graph_fail(e->lowering->graph, VG_UNSUPPORTED, "the shape of its result depends on the model's input");
-    result->it = settle(e, node, chosen);
+    result->it = settle_node(e, node, chosen);
 }
 
 static void lower_value(evaluator *e, const onnx_value *value)
@@ -151,6 +161,8 @@ static void lower_value(evaluator *e, const onnx_value *value)
     slot *result = slot_of(e, value);
     if (onnx_is(value->producer, "If")) {
         lower_choice(e, value, result);
+    } else if (onnx_is(value->producer, "Loop")) {
+        lower_loop(e, value->producer);
     } else if (value->producer) {
         lower_node(e, value->producer);
     } else {

@@ -107,7 +107,7 @@ static void survey_nodes(survey *search, evaluator *constants, const onnx_model 
         context->plans[i] = plan_recurrent_node(search, constants, node);
         if (!onnx_is(node, "Constant"))
             whole_count_layer(search->memory, search->whole, node->operation,
-                              !find_operator(node) && !onnx_is(node, "If"));
+                              !find_operator(node) && !onnx_is(node, "If") && !onnx_is(node, "Loop"));
     }
     describe_ports(constants, search->whole);
     find_stacks(search, context->plans);

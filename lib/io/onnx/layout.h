@@ -31,11 +31,17 @@ typedef struct {
     container *file;
     part_plan *const *plans; /* for each node; NULL where it is not recurrent */
     slot *slots;             /* for each value */
+    size_t loop_depth;
+    size_t unrolled; /* values lowered in the turns of loops */
 } evaluator;
 
 /* False if memory is short. The slots last as long as the lowering's graph. */
 bool evaluator_start(evaluator *e, lowering *l, container *file, part_plan *const *plans);
 const slot *evaluate(evaluator *e, const onnx_value *value);
+/* lowering_settle, with the node's name for the place. */
+lowered settle_node(evaluator *e, const onnx_node *node, expr *value);
+/* Gives all its outputs, once its inputs are done. */
+void lower_loop(evaluator *e, const onnx_node *node);
 
 /* A value that follows from initializers alone, as a tensor of the file. It takes the name of the first of them. */
 vg_status stored_constant(evaluator *e, const onnx_value *value, tensor *result, vg_error *error);

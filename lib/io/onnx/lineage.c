@@ -159,8 +159,20 @@ static bool joins_steps(const evaluator *e, const onnx_node *node, const dims *r
            result->size[((size_t)onnx_integer(node, "axis", 1) + result->rank) % result->rank] == steps;
 }
 
+/* A Loop gives what its body carries, and then what it gathers along a new first axis. */
+static lineage of_loop(const evaluator *e, const onnx_node *node, size_t output)
+{
+    const onnx_values *results = &node->branches[0].outputs;
+    const lineage last = origin_of(e, output + 1 < results->count ? results->items[output + 1] : NULL);
+    if (output + 2 < node->inputs.count || !last.rank || last.rank == GRAPH_MAX_RANK)
+        return last;
+    return marked(with_rank(last, last.rank + 1), 0, AXIS_STEPS);
+}
+
 static lineage trace(evaluator *e, const onnx_node *node, size_t output)
 {
+    if (onnx_is(node, "Loop"))
+        return of_loop(e, node, output);
     const lineage x = origin_of(e, onnx_input(node, 0)), all = of_all_inputs(e, node, output);
     const dims *before = shape_of(e, onnx_input(node, 0)), *after = shape_of(e, onnx_output(node, output));
     if (!all.source || onnx_is(node, "Shape") || onnx_is(node, "Size"))

@@ -74,7 +74,7 @@ Test(whole, what_is_not_run_is_named_and_the_part_stays_usable)
 {
     copy_fixtures();
     assert_refused(run("vegrad curve unknown_head.onnx --input x.npy --block input"), 1, "Hardmax node 'last'");
-    assert_refused(run("vegrad curve loop.onnx --input x.npy --block input"), 1, "give the Keras file");
+    assert_refused(run("vegrad curve loop.onnx --input x.npy --block input"), 1, "its body does not fit");
     cr_assert_str_eq(run_ok("vegrad curve unknown_head.onnx --input x.npy").out,
                      run_ok("vegrad curve pooled.onnx --input x.npy").out);
     assert_contains(run_ok("vegrad gradient unknown_head.onnx --input x.npy").err, "the head is left out: Hardmax");
