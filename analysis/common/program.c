@@ -136,38 +136,3 @@ void fail_with(vg_status status, const vg_error *error)
         usage_error("%s", error->message);
     fail("%s", error->message);
 }
-
-void *allocate(size_t count, size_t size)
-{
-    void *memory = calloc(count ? count : 1, size);
-    if (!memory)
-        fail("not enough memory");
-    return memory;
-}
-
-void *reallocate(void *memory, size_t count, size_t size)
-{
-    size_t bytes;
-    void *resized = __builtin_mul_overflow(count, size, &bytes) ? NULL : realloc(memory, bytes ? bytes : 1);
-    if (!resized)
-        fail("not enough memory");
-    return resized;
-}
-
-const char *plural(size_t count)
-{
-    return count == 1 ? "" : "s";
-}
-
-char *text_format(const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    size_t size = (size_t)vsnprintf(NULL, 0, format, arguments) + 1;
-    va_end(arguments);
-    char *text = allocate(size, 1);
-    va_start(arguments, format);
-    vsnprintf(text, size, format, arguments);
-    va_end(arguments);
-    return text;
-}

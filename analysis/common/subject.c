@@ -182,6 +182,7 @@ void subject_check_options(vg_subject_options *settings, const char *model)
     settings->keeps_block = option_given("block");
     settings->given.steps = option_given("steps");
     settings->given.samples = option_given("samples");
+    settings->given.normalize = option_given("normalize");
     settings->given.input_scale = option_given("input-scale");
     if (settings->jacobians)
         check_jacobians(settings);

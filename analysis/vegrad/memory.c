@@ -38,7 +38,7 @@ static size_t window_below(const vg_memory_curve *curve, const double *changes, 
 
 static void summarise(const vg_subject *it, size_t part, const vg_memory_curve *curve)
 {
-    const char *name = it->parts[part].name;
+    const char *name = it->parts[part].name, *on = it->on_noise ? "on noise, " : "";
     const double *changes = changes_of(it, curve);
     size_t last = curve->count;
     for (size_t i = 0; i < curve->count; i++)
@@ -49,11 +49,11 @@ static void summarise(const vg_subject *it, size_t part, const vg_memory_curve *
     if (last == curve->count)
         note("%s: the sequences have no past that differs before these windows, so nothing was tested", name);
     else if (forgotten)
-        note("%s: it forgets: what lies before the last %zu step%s moves the output by under %g%% of its spread", name,
-             forgotten, plural(forgotten), 100 * VG_REMEMBERED);
+        note("%s: %sit forgets: what lies before the last %zu step%s moves the output by under %g%% of its spread",
+             name, on, forgotten, plural(forgotten), 100 * VG_REMEMBERED);
     else
-        note("%s: it remembers: what lies before the last %zu step%s still moves the output by %.2g times its spread",
-             name, curve->windows[last], plural(curve->windows[last]), changes[last]);
+        note("%s: %sit remembers: what lies before the last %zu step%s still moves the output by %.2g times its spread",
+             name, on, curve->windows[last], plural(curve->windows[last]), changes[last]);
     if (warm_up)
         note("  on the last %zu step%s alone, the output is the same to within %g%%", warm_up, plural(warm_up),
              100 * VG_UNCHANGED);

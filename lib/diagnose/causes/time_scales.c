@@ -174,7 +174,7 @@ static vg_head_scales review_head(const survey *s, const tally *sum, double lowe
 /* `room` has an entry for each mode. */
 static void review_modes(const vg_time_scales *r, const double *rates, double *room, vg_layer_scales *layer)
 {
-    static const double quantiles[VG_SCALE_QUANTILES] = {0, 0.1, 0.5, 0.9, 1};
+    static const double shares[VG_SCALE_QUANTILES] = {0, 0.1, 0.5, 0.9, 1};
     for (size_t m = 0; m < layer->modes; m++) {
         room[m] = 1 / (layer->heads[m * layer->head_count / layer->modes].step * rates[m]);
         layer->lasting += room[m] >= (double)r->steps;
@@ -182,7 +182,7 @@ static void review_modes(const vg_time_scales *r, const double *rates, double *r
     }
     vg_median(layer->modes, room);
     for (size_t i = 0; i < VG_SCALE_QUANTILES; i++)
-        layer->time_scales[i] = room[lround(quantiles[i] * (double)(layer->modes - 1))];
+        layer->quantiles[i] = room[lround(shares[i] * (double)(layer->modes - 1))];
     for (size_t m = 0; m < layer->modes; m++)
         room[m] = rates[m];
     layer->rate = vg_median(layer->modes, room);

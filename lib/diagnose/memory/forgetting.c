@@ -7,10 +7,12 @@
 
 enum { SEQUENCES = 32, SEQUENCES_IF_LARGE = 4, PASSES = 8, PASSES_IF_LARGE = 2 };
 
-/* The work of a sequence, as step_work counts it, from which a model is large; and from which it is run on a lone
- * sequence to its last step only, though that one output may happen to be saturated. */
+/* The work of a sequence, as step_work counts it, from which a model is large. */
 #define LARGE_WORK 2e7
+/* A lone sequence is also run to some earlier steps, since its last output may happen to be saturated; but not past
+ * this work for the sequence, or for one step of a large model. */
 #define HUGE_WORK 4e9
+#define HUGE_STEP 2e6
 /* The search for the window stops when it is known within this ratio. */
 #define CLOSE_ENOUGH 1.25
 
@@ -86,7 +88,8 @@ vg_status test_memory(const analysis *a, vg_diagnosis *d, vg_error *error)
 {
     const size_t lags = d->summary.last_lag, need = a->options->need;
     const double work = (double)lags * step_work(a->info);
-    const bool is_large = work > LARGE_WORK, on_one_output = a->count == 1 && work > HUGE_WORK;
+    const bool is_large = work > LARGE_WORK;
+    const bool on_one_output = a->count == 1 && (work > HUGE_WORK || (is_large && step_work(a->info) > HUGE_STEP));
     const bool cuts = d->truncation && d->summary.verdict != VG_EXPLODING;
     const vg_memory_options options = {.padding = a->options->padding,
                                        .most_sequences = is_large ? SEQUENCES_IF_LARGE : SEQUENCES,

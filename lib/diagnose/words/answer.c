@@ -89,7 +89,9 @@ static void write_explosion(FILE *file, const vg_finding *f)
     if (d->state.course >= VG_STATE_DRIFTS)
         fputs("explodes, which makes training unstable: stop the state from growing.\n", file);
     else if (growth_may_pass(&d->summary))
-        fputs("grows steadily. If that goes on over longer sequences, it will make training unstable.\n", file);
+        fputs("grows steadily. That would make training unstable on longer sequences, but it often stops: measure "
+              "some.\n",
+              file);
     else
         fputs("explodes, which makes training unstable: clip it.\n", file);
 }

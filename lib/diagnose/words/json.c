@@ -247,7 +247,7 @@ static json_t *scales_of(const vg_time_scales *r)
         for (size_t h = 0; h < layer->head_count; h++)
             json_array_append_new(heads, head_of(&layer->heads[h]));
         for (size_t i = 0; i < VG_SCALE_QUANTILES; i++)
-            json_array_append_new(quantiles, real(layer->time_scales[i]));
+            json_array_append_new(quantiles, real(layer->quantiles[i]));
         json_array_append_new(layers,
                               json_pack("{so so so so so so so so so so so so}", "layer", whole(layer->layer),
                                         "quantiles", quantiles, "step", real(layer->step), "rate", real(layer->rate),

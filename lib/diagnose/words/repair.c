@@ -45,6 +45,8 @@ static void write_choice(FILE *file, const repaired_part *p)
     fputs(p->review->trained ? "The model is taken as trained (see --weights), so its outputs should move little.\n"
                              : "The model is taken as untrained (see --weights), so it has nothing to lose.\n",
           file);
+    if (p->review->trained && p->repair->subject->on_noise)
+        fputs("The units' use and the moves below hold for noise alone: give its own data with --input.\n", file);
     fprintf(file, "change\tgradient at lag %zu\toutputs move by\tlikely to learn\n", p->repair->need);
     for (const vg_repair_trial *trial = p->review->trials; trial < p->review->trials + p->review->trial_count; trial++)
         fprintf(file, "%s\t%s\t%.0f%%\t%s%s\n", trial->share > 0 ? units_phrase(trial->share) : "none",

@@ -68,7 +68,7 @@ static void print_row(FILE *file, const vg_time_scales *r, const vg_layer_scales
 {
     fprintf(file, "%zu\t", layer->layer);
     for (size_t i = 1; i < VG_SCALE_QUANTILES; i++) {
-        print_steps(file, layer->time_scales[i]);
+        print_steps(file, layer->quantiles[i]);
         fputc('\t', file);
     }
     if (r->need)

@@ -63,8 +63,9 @@ typedef struct {
     size_t steps, samples;
     double input_scale;
     struct {
-        bool steps, samples, input_scale;
-    } given; /* for a model with its own task: the first two replace the task's, and the third asks for noise */
+        bool steps, samples, input_scale, normalize;
+    } given; /* for a model with its own task: the first two replace the task's, and the third asks for noise. Unless
+                the last is set or the input is scaled otherwise, it is normalized as in that training. */
 
     /* Any input */
     const char *state;

@@ -27,8 +27,9 @@ enum { VG_SCALE_QUANTILES = 5 };
 typedef struct {
     size_t layer, head_count;
     vg_head_scales *heads;
-    double time_scales[VG_SCALE_QUANTILES]; /* of all modes: the least, 10%, the median, 90% and the greatest */
-    double step, rate;                      /* the medians */
+    double
+        quantiles[VG_SCALE_QUANTILES]; /* of the modes' time scales: the least, 10%, the median, 90% and the greatest */
+    double step, rate;                 /* the medians */
     size_t modes;
     size_t lasting, reaching; /* the modes whose time scale is at least the input's length, and at least the need */
     size_t accumulating;      /* heads */

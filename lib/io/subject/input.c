@@ -115,7 +115,7 @@ static vg_batch_options batch_options(const vg_subject_options *s, size_t width,
                               .gaps = (vg_gaps)s->gaps,
                               .frame = s->frame,
                               .hop = s->hop,
-                              .normalize = (vg_normalize)s->normalize,
+                              .normalize = subject_normalization(s, it),
                               .offset_count = s->offset.count,
                               .offset = s->offset.values,
                               .scale_count = s->scale.count,
@@ -288,7 +288,7 @@ static vg_status read_state(const vg_subject_options *s, vg_subject *it, vg_erro
 
 static void warn_of_saturation(const vg_subject_options *s, vg_subject *it, double share)
 {
-    const bool is_scaled = s->normalize || s->offset.count || s->scale.count;
+    const bool is_scaled = subject_normalization(s, it) || s->offset.count || s->scale.count;
     if (share > SATURATED_SHARE)
         vg_notes_add(&it->description, "warning: the input alone saturates %.0f%% of the first layer; %s", 100 * share,
                      is_scaled ? "scale it as in training, and not at all if the model scales its own input"
@@ -306,7 +306,6 @@ static void review_input(const vg_subject_options *s, vg_subject *it)
     vg_notes_add(&it->description, "input: the values lie between %.6g and %.6g", review.lowest, review.highest);
     if (!is_fed(it) || !it->graph->feed.fed.embedding)
         warn_of_saturation(s, it, is_whole ? subject_saturated_share(it) : own.saturated);
-    subject_compare_with_training(s, it);
     if (review.padded_sequences && !(is_fed(it) && it->graph->feed.fed.masks) && !s->lengths && !s->lengths_array)
         vg_notes_add(
             &it->description,

@@ -10,6 +10,8 @@
 
 enum { EXAMPLES = 16, PATH_TEXT = 4096 };
 
+static const char *const NORMALIZATIONS[] = {"none", "minmax", "zscore", NULL};
+
 static const char *recorded(const vg_subject *it, const char *name)
 {
     char key[64];
@@ -110,7 +112,7 @@ static vg_status read_series(const char *path, vg_subject *it, vg_task *task, vg
     as_trained.columns = recorded(it, "columns");
     as_trained.header = recorded_choice(it, "header", (const char *[]){"auto", "yes", "no", NULL});
     as_trained.decimal = recorded_choice(it, "decimal", (const char *[]){"auto", "point", "comma", NULL});
-    as_trained.normalize = recorded_choice(it, "normalize", (const char *[]){"none", "minmax", "zscore", NULL});
+    as_trained.normalize = recorded_choice(it, "normalize", NORMALIZATIONS);
     for (vg_gaps gaps = 0; gaps < VG_GAPS_COUNT; gaps++)
         if (same_text(vg_gaps_name(gaps), recorded(it, "gaps")))
             as_trained.gaps = (int)gaps;
@@ -210,10 +212,8 @@ vg_status subject_draw_own_task(const vg_subject_options *s, vg_subject *it, vg_
     return status;
 }
 
-void subject_compare_with_training(const vg_subject_options *s, vg_subject *it)
+vg_normalize subject_normalization(const vg_subject_options *s, const vg_subject *it)
 {
-    const char *normalize = recorded(it, "normalize");
-    if (normalize && !same_text(normalize, "none") && !s->normalize && !s->offset.count && !s->scale.count)
-        vg_notes_add(&it->description,
-                     "warning: the model was trained with --normalize %s, and this input is not scaled", normalize);
+    const bool is_settled = s->given.normalize || s->normalize || s->offset.count || s->scale.count;
+    return (vg_normalize)(is_settled ? s->normalize : recorded_choice(it, "normalize", NORMALIZATIONS));
 }

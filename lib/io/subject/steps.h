@@ -36,8 +36,8 @@ vg_status stack_read_embedding(const vg_subject_options *options, vg_subject *it
 /* Whether the input is to be drawn from the task that `vegrad train` recorded, and the batch that this gives. */
 bool subject_has_own_task(const vg_subject_options *options, const vg_subject *it);
 vg_status subject_draw_own_task(const vg_subject_options *options, vg_subject *it, vg_error *error);
-/* Warns of an input file that is not prepared as that task's was. */
-void subject_compare_with_training(const vg_subject_options *options, vg_subject *it);
+/* As the options say, or else as `vegrad train` did; doing that twice changes nothing. */
+vg_normalize subject_normalization(const vg_subject_options *options, const vg_subject *it);
 
 vg_status subject_sort_notes(vg_subject *it, vg_error *error);
 vg_status sentences_add(vg_sentences *list, const char *text, size_t length, vg_error *error);

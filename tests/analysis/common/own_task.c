@@ -37,6 +37,9 @@ Test(own_task, a_series_is_found_and_prepared_as_in_training)
     for (const vg_sequence *x = it.batch.sequences; x < it.batch.sequences + it.batch.count; x++)
         assert_close(x->values[4] - x->values[0], 4.0 / 40, 1e-15);
     vg_subject_free(&it);
+    const char *given = "vegrad curve moved/m --input moved/s.csv --columns b --gaps skip";
+    cr_assert_str_eq(run_ok("%s", given).out, run_ok("%s --normalize minmax", given).out);
+    assert_contains(run_ok("%s --normalize none", given).err, "between 0 and 40");
     run_ok("echo 7,41 >> moved/s.csv");
     assert_refused(run("vegrad curve moved/m"), 1, "--columns b --gaps interpolate --normalize minmax --window 5");
 }

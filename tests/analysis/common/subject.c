@@ -155,6 +155,11 @@ Test(subject, applies_the_front_end_that_keras_records)
     const run_result words = keras_curve("words", "tokens.csv");
     assert_contains(words.err, "2 windows of 6 steps");
     cr_assert_eq(sheet_parse(keras_curve("words", "tokens.csv --window 0").out).rows, 13);
+
+    write_npy("turned.npy", "(6, 2, 1)", 12, (double[]){1, 2, 3, 1, 2, 3, 1, 2, 3, 1, 2, 3});
+    assert_refused(keras_curve("words", "turned.npy"), 1, "give --time-first");
+    cr_assert_eq(sheet_parse(keras_curve("words", "turned.npy --time-first").out).rows, 2 * 7);
+    cr_assert_eq(sheet_parse(keras_curve("words", "turned.npy --batch-first").out).rows, 6 * 3);
 }
 
 Test(subject, a_wrong_order_of_axes_is_pointed_out)

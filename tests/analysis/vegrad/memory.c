@@ -31,6 +31,8 @@ Test(memory_command, one_sequence_is_cut_and_one_step_is_refused)
     const sheet rows = sheet_parse(run_ok("vegrad memory --hidden 4 --samples 1 --steps 9 --threads 1").out);
     cr_assert_gt(sheet_number(rows, "change", 0), 0);
     cr_assert_eq(sheet_number(rows, "change", 3), sheet_number(rows, "cut_change", 3));
+    write_text("w.csv", "0.5\n");
+    assert_contains(run_ok("vegrad memory w.csv").err, "on noise, it forgets");
     assert_refused(run("vegrad memory --steps 1"), 1, "no past to test");
     assert_refused(run("vegrad memory --windows 2.5"), 2, "whole numbers");
 }
