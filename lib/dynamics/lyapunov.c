@@ -10,13 +10,12 @@
 #include "base/memory.h"
 #include "base/threads.h"
 #include "dynamics/components.h"
-#include "dynamics/grading.h"
 #include "dynamics/nudge.h"
+#include "dynamics/pull_basis.h"
 #include "flow/product.h"
 
 #define RESOLUTION 1e-12 /* nats a step: an exponent or an error below this is zero */
 #define AGREEMENT 1e-4   /* nats in all, between two runs that differ only in their rounding */
-#define OTHER_UNIT 0.7
 
 enum { MOST_BATCHES = 20, REPORT_AFTER = 1 << 22 /* multiplications, roughly */ };
 
@@ -44,27 +43,47 @@ static size_t batch_start(const lyapunov_job *job, size_t batch)
     return batch * job->measured / job->batches;
 }
 
-/* `marks` is (batches + 1, count): log2 of each row's growth at the ends of the batches. A step is `counted` units of
- * progress. */
-static vg_status follow_frame(lyapunov_job *job, grader *g, frame *f, size_t counted, double *marks, vg_error *error)
+/* The work on one diagonal block. */
+typedef struct {
+    lyapunov_job *job;
+    basis_puller puller;
+    size_t count, width;
+    double *marks;  /* (batches + 1, count) log2 of each row's growth at the ends of the batches */
+    size_t counted; /* units of progress for a step */
+} component_job;
+
+/* From step t down to `stop`. */
+static vg_status pull_down(component_job *c, basis *b, size_t t, size_t stop, vg_error *error)
 {
-    const size_t count = f->count, top = job->burn_in + job->measured, work = count * f->width * f->width;
-    size_t t = job->trajectory->steps, reported = t;
+    const size_t work = c->count * c->width * c->width;
+    size_t reported = t;
+    vg_status status = VG_OK;
+    while (!status && b->count && t > stop) {
+        status = pull_basis(&c->puller, &t, t - stop, b, error);
+        if (!status && (reported - t) * work >= REPORT_AFTER) {
+            status = meter_advance(&c->job->progress, c->counted * (reported - t), error);
+            reported = t;
+        }
+    }
+    return status ? status : meter_advance(&c->job->progress, c->counted * (reported - stop), error);
+}
+
+/* Takes a basis that is past its burn-in through the measured steps. */
+static vg_status mark_batches(component_job *c, basis *b, vg_error *error)
+{
+    const lyapunov_job *job = c->job;
+    const size_t top = job->burn_in + job->measured;
     vg_status status = VG_OK;
     for (size_t mark = 0; !status && mark <= job->batches; mark++) {
-        for (const size_t stop = top - batch_start(job, mark); !status && f->count && t > stop;) {
-            status = grader_advance(g, &t, t - stop, f, error);
-            if (!status && (reported - t) * work >= REPORT_AFTER) {
-                status = meter_advance(&job->progress, counted * (reported - t), error);
-                reported = t;
-            }
-        }
+        double *marks = c->marks + mark * c->count;
+        if (mark)
+            status = pull_down(c, b, top - batch_start(job, mark - 1), top - batch_start(job, mark), error);
         if (!status)
-            status = frame_measure(f, marks + mark * count, error);
-        for (size_t i = f->count; i < count; i++)
-            marks[mark * count + i] = -INFINITY;
+            status = basis_measure(b, marks, error);
+        for (size_t i = b->count; i < c->count; i++)
+            marks[i] = -INFINITY;
     }
-    return status ? status : meter_advance(&job->progress, counted * (reported - t), error);
+    return status;
 }
 
 /* From one row's marks, which stand `stride` apart. */
@@ -84,44 +103,81 @@ static estimate estimate_from(const lyapunov_job *job, const double *marks, size
     return (estimate){log(2) * mean, log(2) * error, false};
 }
 
-/* Runs once, and where rounding may have mattered, again with other rounding to see whether it did. */
-static vg_status estimate_all(lyapunov_job *job, grader *g, size_t count, double *marks, estimate *estimates,
+static bool agree(const lyapunov_job *job, double first, double second)
+{
+    return first == second || fabs(first - second) < AGREEMENT / (double)job->measured + RESOLUTION * fabs(first);
+}
+
+/* Makes a twin of `b` as it was after the burn-in, whose errors only change a start that is arbitrary anyway. But if a
+ * direction was wiped out there, the twin must go through it too. */
+static vg_status create_twin(component_job *c, const basis *b, basis *twin, size_t *from, vg_error *error)
+{
+    if (b->count == c->count) {
+        *from = c->job->burn_in + c->job->measured;
+        return basis_create_twin(twin, b, error);
+    }
+    *from = c->job->trajectory->steps;
+    basis start;
+    vg_status status = basis_create(&start, c->count, c->width, b->stride, b->tiny, error);
+    if (!status)
+        status = basis_create_twin(twin, &start, error);
+    basis_free(&start);
+    return status;
+}
+
+/* Where the basis's errors may have mattered, its twin shows whether they did. They did for the estimates that become
+ * `noise`. */
+static vg_status estimate_all(component_job *c, tiny_entries tiny, estimate *estimates, bool *needs_tiny,
                               vg_error *error)
 {
-    const size_t width = info_of(g->stepper.trajectory)->state_size;
-    bool doubtful = true;
-    vg_status status = VG_OK;
-    for (int run = 0; !status && doubtful && run < 2; run++) {
-        frame f;
-        status = frame_create(&f, count, width, g->widest, run ? OTHER_UNIT : 1, error);
-        if (!status)
-            status = follow_frame(job, g, &f, run ? 0 : width, marks, error);
-        for (size_t i = 0; !status && i < count; i++) {
-            const estimate found = estimate_from(job, marks + i, count);
-            const double first = run ? estimates[i].exponent : NAN, slack = AGREEMENT / (double)job->measured;
-            if (!run)
-                estimates[i] = found;
-            else if (first != found.exponent && !(fabs(first - found.exponent) < slack + RESOLUTION * fabs(first)))
-                estimates[i] = (estimate){fmax(first, found.exponent), NAN, true};
-        }
-        doubtful = f.doubtful;
-        frame_free(&f);
+    const lyapunov_job *job = c->job;
+    const size_t top = job->burn_in + job->measured;
+    size_t twin_from = top;
+    basis b, twin = {0};
+    vg_status status = basis_create(&b, c->count, c->width, c->puller.widest, tiny, error);
+    if (!status)
+        status = pull_down(c, &b, job->trajectory->steps, top, error);
+    if (!status && c->count > 1)
+        status = create_twin(c, &b, &twin, &twin_from, error);
+    if (!status)
+        status = mark_batches(c, &b, error);
+    for (size_t i = 0; !status && i < c->count; i++)
+        estimates[i] = estimate_from(job, c->marks + i, c->count);
+    c->counted = 0;
+    if (!status && b.doubtful)
+        status = pull_down(c, &twin, twin_from, top, error);
+    if (!status && b.doubtful)
+        status = mark_batches(c, &twin, error);
+    for (size_t i = 0; !status && b.doubtful && i < c->count; i++) {
+        const double first = estimates[i].exponent, second = estimate_from(job, c->marks + i, c->count).exponent;
+        if (!agree(job, first, second))
+            estimates[i] = (estimate){fmax(first, second), NAN, true};
+        *needs_tiny |= estimates[i].noise && basis_may_miss_entries(&b);
     }
+    basis_free(&b);
+    basis_free(&twin);
     return status;
 }
 
 static vg_status run_component(void *context, const vg_trajectory *component, vg_error *error)
 {
     layer_job *layer = context;
-    const size_t count = min_size(layer->job->count, info_of(component)->state_size);
-    double *marks = new_doubles(layer->job->batches + 1, count);
-    grader g = {0};
-    vg_status status = marks ? grader_create(&g, component, count, error) : out_of_memory(error, "the exponents");
+    const size_t width = info_of(component)->state_size, count = min_size(layer->job->count, width);
+    component_job c = {.job = layer->job,
+                       .count = count,
+                       .width = width,
+                       .marks = new_doubles(layer->job->batches + 1, count),
+                       .counted = width};
+    vg_status status =
+        c.marks ? basis_puller_create(&c.puller, component, count, error) : out_of_memory(error, "the exponents");
+    bool needs_tiny = false;
     if (!status)
-        status = estimate_all(layer->job, &g, count, marks, layer->estimates, error);
-    layer->estimates += info_of(component)->state_size;
-    grader_free(&g);
-    free(marks);
+        status = estimate_all(&c, TINY_DROPPED, layer->estimates, &needs_tiny, error);
+    if (!status && needs_tiny)
+        status = estimate_all(&c, TINY_KEPT, layer->estimates, &needs_tiny, error);
+    layer->estimates += width;
+    basis_puller_free(&c.puller);
+    free(c.marks);
     return status;
 }
 

@@ -145,6 +145,26 @@ Test(lyapunov, a_direction_far_behind_can_take_the_lead)
     }
 }
 
+/* Rows go back in time. The third direction falls 500 decades behind in their burn-in, and gains 60 a step from then.
+ */
+Test(lyapunov, a_direction_left_behind_in_the_burn_in_can_take_the_lead)
+{
+    enum { STEPS = 100, BURN_IN = 10, MEASURED = 80 };
+    double jacobians[STEPS][9] = {{0}};
+    for (size_t t = 0; t < STEPS; t++) {
+        jacobians[t][0] = t < STEPS - BURN_IN ? 1e-60 : 1;
+        jacobians[t][4] = t < STEPS - BURN_IN ? 1e-70 : 1;
+        jacobians[t][8] = t < STEPS - BURN_IN ? 1 : 1e-50;
+    }
+    jacobians[0][1] = jacobians[0][5] = jacobians[0][6] = 1;
+    const double decades[] = {-500.0 / MEASURED, -60, -70 + 500.0 / MEASURED};
+    for (size_t count = 1; count <= 3; count++) {
+        const vg_lyapunov found = measure(given(jacobians[0], STEPS, 3), (vg_lyapunov_options){.count = count});
+        for (size_t i = 0; i < count; i++)
+            assert_close(found.exponents[i], decades[i] * log(10), 0.1);
+    }
+}
+
 /* Each block is a rotated diag(a, b). Rows that spanned both would keep only one direction of the block behind. */
 Test(lyapunov, a_whole_block_far_behind_can_take_the_lead)
 {
