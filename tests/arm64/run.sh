@@ -24,6 +24,7 @@ unpack_libraries() {
     for package in "$build"/apt/archives/*lib*.deb; do
         dpkg -x "$package" "$system"
     done
+    [ -e "$system/lib" ] || ln -s usr/lib "$system/lib"
     ln -sf hdf5-serial.pc "$libraries/pkgconfig/hdf5.pc"
 }
 
@@ -31,13 +32,13 @@ unpack_libraries() {
 wrap() {
     [ "$(head -c 2 "$1")" != '#!' ] || return 0
     mv "$1" "$1.arm64"
-    printf '#!/bin/sh\nexec qemu-aarch64-static -cpu cortex-a72 -L /usr/%s "%s.arm64" "$@"\n' "$tools" "$1" > "$1"
+    printf '#!/bin/sh\nexec qemu-aarch64-static -cpu cortex-a72 -L "%s" "%s.arm64" "$@"\n' "$system" "$1" > "$1"
     chmod +x "$1"
 }
 
 [ -e "$libraries/pkgconfig/hdf5.pc" ] || unpack_libraries
 "$tools-gcc" -c tests/arm64/execve.c -o "$build/execve.o"
-path=/usr/$tools/lib:$libraries/openblas-pthread:$libraries:$system/lib/$tools
+path=$libraries/openblas-pthread:$libraries:$system/lib/$tools
 PKG_CONFIG_SYSROOT_DIR=$system PKG_CONFIG_LIBDIR=$libraries/pkgconfig:$libraries/openblas-pthread/pkgconfig \
     make BUILD=build/arm64 CC="$tools-gcc" AR="$tools-ar" LD="$tools-ld" OBJCOPY="$tools-objcopy" \
     CPPFLAGS="-idirafter $system/usr/include" \
