@@ -34,17 +34,21 @@ static void restart_under_a_memory_cap(int argc, char **argv, char **environment
     (void)argc;
     vg_error error;
     check(vg_check_memory_cap(&error), &error);
-    if (!vg_memory_cap() || (environment[0] && strcmp(environment[0], setting) == 0))
+    if (!vg_memory_cap())
         return;
-    size_t count = 0;
+    size_t count = 0, kept = 0;
     while (environment[count])
         count++;
-    char **changed = calloc(count + 2, sizeof *changed);
-    if (!changed)
-        return;
-    changed[0] = setting; /* the first of a name counts */
-    memcpy(changed + 1, environment, (count + 1) * sizeof *changed);
-    execve((const char *)getauxval(AT_EXECFN), argv, changed); /* NOLINT(performance-no-int-to-ptr) */
+    char **changed = allocate(count + 2, sizeof *changed);
+    bool is_set = false;
+    for (size_t i = 0; i < count; i++) { /* in any order, since an emulator or a shell may change that */
+        is_set |= strcmp(environment[i], setting) == 0;
+        if (strncmp(environment[i], setting, strlen(setting) - 1) != 0)
+            changed[kept++] = environment[i];
+    }
+    changed[kept] = setting;
+    if (!is_set)
+        execve((const char *)getauxval(AT_EXECFN), argv, changed); /* NOLINT(performance-no-int-to-ptr) */
     free(changed);
 }
 
