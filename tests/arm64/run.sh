@@ -8,6 +8,7 @@ build=$PWD/build/arm64
 system=$build/system
 libraries=$system/usr/lib/aarch64-linux-gnu
 tools=aarch64-linux-gnu
+qemu=$(command -v qemu-aarch64-static) # some tests empty the PATH
 
 apt_for_arm64() {
     apt-get -qq -o APT::Architecture=arm64 -o APT::Architectures::=arm64 -o Dir::State="$build/apt" \
@@ -32,7 +33,7 @@ unpack_libraries() {
 wrap() {
     [ "$(head -c 2 "$1")" != '#!' ] || return 0
     mv "$1" "$1.arm64"
-    printf '#!/bin/sh\nexec qemu-aarch64-static -cpu cortex-a72 -L "%s" "%s.arm64" "$@"\n' "$system" "$1" > "$1"
+    printf '#!/bin/sh\nexec "%s" -cpu cortex-a72 -L "%s" "%s.arm64" "$@"\n' "$qemu" "$system" "$1" > "$1"
     chmod +x "$1"
 }
 
