@@ -92,6 +92,7 @@ void subject_csv_options(vg_subject_options *s)
 {
     option_text("columns=LIST", &s->columns, "CSV columns, by name or by number from 0; 2:5 is a range");
     option_choice("header=auto|yes|no", &s->header, "whether a CSV file's first row holds names");
+    option_choice("totals=auto|yes|no", &s->totals, "whether its last row holds sums or means");
     option_choice("decimal=auto|point|comma", &s->decimal, "a CSV file's decimal mark");
     option_named("gaps", &s->gaps, VG_GAPS_COUNT, gaps_name, "what becomes of the input's empty cells, NA and NaN");
 }

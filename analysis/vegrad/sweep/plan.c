@@ -19,7 +19,7 @@ void plan_options(sweep_plan *plan)
     option_number("threshold=X", &plan->measuring.threshold, ABOVE_ZERO, 1,
                   "the horizon is the last lag whose norm is at least this");
     grid_declare(&plan->grid, &plan->settings, (const char *const[]){"select", "input", "state", "jacobians", NULL},
-                 (const char *const[]){"seed", "threads", "header", "decimal", "burn-in", "threshold", NULL});
+                 (const char *const[]){"seed", "threads", "header", "totals", "decimal", "burn-in", "threshold", NULL});
     option_make_list("seed", &plan->seeds);
     option_size("seeds=N", &plan->seed_count, 1, MAX_RUNS, "run each combination with N seeds, counting from --seed");
     each_column = NO_CHOICE;

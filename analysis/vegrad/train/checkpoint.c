@@ -46,6 +46,7 @@ static const struct {
     {KEY("gru-reset"), IN_CHECKPOINT},
     {KEY("leak"), IN_CHECKPOINT},
     {KEY("header"), WITH_DATA},
+    {KEY("totals"), WITH_DATA},
     {KEY("decimal"), WITH_DATA},
     {KEY("gaps"), WITH_DATA},
     {KEY("log-every"), IN_CHECKPOINT},

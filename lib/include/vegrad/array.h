@@ -34,6 +34,7 @@ typedef struct {
 void vg_notes_add(vg_notes *notes, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 typedef enum { VG_HEADER_DETECT, VG_HEADER_PRESENT, VG_HEADER_ABSENT } vg_header;
+typedef enum { VG_TOTALS_DETECT, VG_TOTALS_PRESENT, VG_TOTALS_ABSENT } vg_totals;
 typedef enum { VG_DECIMAL_DETECT, VG_DECIMAL_POINT, VG_DECIMAL_COMMA } vg_decimal;
 
 /* All zero is the default: what the file itself settles is followed, and what it leaves open is refused. */
@@ -47,6 +48,7 @@ typedef struct {
     bool series;     /* rows are steps: they are put in the order of their dates, and a last row of sums is left out */
     bool keep_gaps;  /* a missing value becomes NaN, and is not refused */
     bool accepts_complex; /* otherwise complex numbers are refused */
+    vg_totals totals;     /* whether the last row of numbers in a series holds sums or means */
 } vg_array_options;
 
 /* Reads an NPY, CSV or sound file, known by its bytes; it may be a pipe. CSV and sound give rank 2. Every value is

@@ -50,11 +50,11 @@ typedef struct {
 
     /* An input file */
     const char *input, *columns, *embedding, *expect;
-    const char *lengths; /* a file, "auto" or "none" */
-    int header, decimal; /* vg_header, vg_decimal */
-    int normalize;       /* vg_normalize */
-    int gaps;            /* vg_gaps */
-    size_t frame, hop;   /* 0 where not given */
+    const char *lengths;         /* a file, "auto" or "none" */
+    int header, totals, decimal; /* vg_header, vg_totals, vg_decimal */
+    int normalize;               /* vg_normalize */
+    int gaps;                    /* vg_gaps */
+    size_t frame, hop;           /* 0 where not given */
     size_t window, stride;
     vg_numbers offset, scale;
     bool time_first, batch_first, skip_front_end;
@@ -158,7 +158,7 @@ typedef struct {
 /* Start with `*next` at 0. False after the last. */
 bool vg_model_next_mixer(const vg_model *model, size_t *next, vg_mixer_info *info);
 
-/* Just the input, as one series to train on: `columns`, `header`, `decimal`, `gaps` and `normalize` apply. */
+/* Just the input, as one series to train on: the CSV options, `gaps` and `normalize` apply. */
 vg_status vg_subject_read_series(const vg_subject_options *options, vg_notes *notes, vg_batch *batch, vg_error *error);
 
 /* Just the generated network of these options, `radius` included, for a task that fixes its widths. */

@@ -76,6 +76,7 @@ typedef struct {
     uint8_t *kinds; /* (width): the cell_kind that prevails in each column */
     size_t chosen_count, *chosen;
     bool newest_first;
+    bool had_totals; /* a row that is labelled so has been left out */
 } csv_table;
 
 /* These fill in the rest of a table that has the first three fields; the caller frees `kinds` and `chosen`. */

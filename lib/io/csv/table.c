@@ -124,8 +124,10 @@ static void leave_out_footer(csv_table *table)
         if (grid->rows[row].after_gap)
             table->end = row;
     while (table->end > table->first + 1 &&
-           csv_is_one_of(csv_text(grid, table->end - 1, 0), "|total|totals|total:|grand total|sum|mean|average|"))
+           csv_is_one_of(csv_text(grid, table->end - 1, 0), "|total|totals|total:|grand total|sum|mean|average|")) {
         table->end--;
+        table->had_totals = true;
+    }
     if (table->end < all)
         vg_notes_add(table->options->notes, "%s: left out '%.40s' and what follows it, from line %u", table->name,
                      csv_text(grid, table->end, 0), grid->rows[table->end].line);

@@ -4,8 +4,10 @@
 
 #include "io/csv/csv.h"
 
+#define TOTALS_ADVICE "; give --totals yes to leave it out, or --totals no if it is data"
+
 enum { FEWEST_ROWS = 5, ROWS_FOR_ROUNDING = 8 };
-static const double UNLIKELY = 1e-3, SUSPECT = 0.03; /* chances of a coincidence: proof, and cause for a warning */
+static const double UNLIKELY = 1e-4, SUSPECT = 0.02; /* chances of a coincidence: proof, and cause to ask */
 static const double NO_EVIDENCE = 0.5;
 
 static bool is_scaled(csv_cell cell, bool thousands)
@@ -35,42 +37,63 @@ static double last_place(const csv_table *table, size_t column, bool thousands)
     return places ? pow(10, -(double)places) : 0;
 }
 
-/* How likely data is to end so near the sum or the mean of the rows above; NaN where it is near neither. */
-static double chance_of_match(const csv_table *table, size_t column, bool thousands)
+/* The rows above the last, in one column. */
+typedef struct {
+    double count, sum, size, lowest, highest;
+    double nearest; /* the least distance from the last row's value */
+} summary;
+
+static summary summarise(const csv_table *table, size_t column, bool thousands, double last)
 {
-    double sum = 0, size = 0, count = 0, lowest = INFINITY, highest = -INFINITY;
+    summary above = {.lowest = INFINITY, .highest = -INFINITY, .nearest = INFINITY};
     for (size_t row = table->first; row + 1 < table->end; row++) {
         const double value = value_at(table, row, column, thousands);
         if (isnan(value))
             continue;
-        sum += value;
-        size += fabs(value);
-        count++;
-        lowest = fmin(lowest, value);
-        highest = fmax(highest, value);
+        above.count++;
+        above.sum += value;
+        above.size += fabs(value);
+        above.lowest = fmin(above.lowest, value);
+        above.highest = fmax(above.highest, value);
+        above.nearest = fmin(above.nearest, fabs(value - last));
     }
-    const double last = value_at(table, table->end - 1, column, thousands), range = highest - lowest;
+    return above;
+}
+
+/* How likely data is to end so near the sum or the mean of the rows above; NaN where it is near neither. */
+static double chance_of_match(const csv_table *table, size_t column, bool thousands, bool *has_sum)
+{
+    const double last = value_at(table, table->end - 1, column, thousands);
+    const summary above = summarise(table, column, thousands, last);
+    const double count = above.count, range = above.highest - above.lowest;
+    const double beyond = fmax(last - above.highest, above.lowest - last);
     const double place = last_place(table, column, thousands), step = place != 0 ? place : 1;
-    const double rounding = place * sqrt(count) + 1e-9 * size;
-    const bool is_sum = fabs(last - sum) <= rounding, is_mean = fabs(last - sum / count) <= place + 1e-9 * size / count;
-    if (is_sum && (last > highest + range / 2 + rounding || last < lowest - range / 2 - rounding))
+    const double rounding = place * sqrt(count) + 1e-9 * above.size;
+    const bool is_sum = fabs(last - above.sum) <= rounding;
+    const bool is_mean = fabs(last - above.sum / count) <= place / 2 + rounding / count;
+    *has_sum |= is_sum;
+    if (is_sum && beyond > range / 2 + rounding)
         return UNLIKELY;
-    /* A whole period of a wave ends at its mean, and may sum to zero. */
-    if ((is_sum && fabs(last) <= rounding) || (!is_sum && is_mean && table->kinds[0] != CELL_TEXT))
+    /* A whole period of a wave ends at its mean, where it has been before, and may sum to zero. */
+    const bool may_be_wave = above.nearest <= place / 2 + 1e-9 * range || fabs(last) <= place;
+    if ((is_sum && fabs(last) <= rounding) || (!is_sum && is_mean && may_be_wave && table->kinds[0] != CELL_TEXT))
         return range > 0 ? NO_EVIDENCE : 1;
-    /* Sums of signed data are spread √count times as widely as the data. */
+    /* Sums of signed data are spread √count times as widely as the data, which seldom ends on a new extreme. */
+    const double of_extreme = beyond > 0 ? fmin(1, 2 / count) : 1;
     if (is_sum)
-        return fmin(1, 2 * fmax(2 * fabs(last - sum), step) / (range * sqrt(count)));
-    return is_mean ? fmin(1, 8 * step / range) : NAN;
+        return fmin(1, 2 * fmax(2 * fabs(last - above.sum), step) / (range * sqrt(count))) * of_extreme;
+    return is_mean ? fmin(1, 4 * step / range) : NAN;
 }
 
 static double chance_of_row(const csv_table *table, bool thousands)
 {
     double chance = 1;
+    bool has_sum = false;
     for (size_t column = 0; column < table->width && !isnan(chance); column++)
         if (table->kinds[column] == CELL_NUMBER && csv_at(table->grid, table->end - 1, column).kind == CELL_NUMBER)
-            chance *= chance_of_match(table, column, thousands);
-    return chance;
+            chance *= chance_of_match(table, column, thousands, &has_sum);
+    /* Waves may also come upon their means for the first time, so without labels those are no proof. */
+    return chance < SUSPECT && !has_sum && table->kinds[0] != CELL_TEXT ? SUSPECT : chance;
 }
 
 /* The first cell is empty in the last row alone. */
@@ -84,23 +107,21 @@ static bool lacks_label(const csv_table *table)
 
 vg_status csv_leave_out_totals(csv_table *table, vg_error *error)
 {
-    if (table->end < table->first + 3)
+    const vg_totals stated = table->options->totals;
+    if (stated == VG_TOTALS_ABSENT || table->end < table->first + 3 || table->had_totals)
         return VG_OK;
-    const bool is_bare = lacks_label(table);
+    const bool is_bare = lacks_label(table), has_enough = table->end - table->first >= FEWEST_ROWS;
     const uint32_t line = table->grid->rows[table->end - 1].line;
     const double chance = fmin(chance_of_row(table, false), chance_of_row(table, true));
-    if (is_bare ? chance < 1 : chance <= UNLIKELY && table->end - table->first >= FEWEST_ROWS) {
+    if (stated == VG_TOTALS_PRESENT || (is_bare ? chance < 1 : chance <= UNLIKELY && has_enough)) {
         vg_notes_add(table->options->notes, "%s: left out line %u, which holds the totals or means of the rows above",
                      table->name, line);
         table->end--;
     } else if (is_bare && table->kinds[0] == CELL_TEXT) {
-        return VG_FAIL(error, VG_BAD_DATA, "line %u alone has no label; label it if it is data, or else remove it",
-                       line);
-    } else if (chance <= SUSPECT) {
-        vg_notes_add(
-            table->options->notes,
-            "warning: line %u of %s is read as data, but may be the totals of the rows above; if so, remove it", line,
-            table->name);
+        return VG_FAIL(error, VG_BAD_DATA, "line %u alone has no label" TOTALS_ADVICE, line);
+    } else if (chance <= SUSPECT && has_enough) {
+        return VG_FAIL(error, VG_BAD_DATA,
+                       "line %u equals the sum or the mean of the rows above, perhaps by chance" TOTALS_ADVICE, line);
     }
     return VG_OK;
 }

@@ -9,8 +9,11 @@ static const double SATURATED_SHARE = 0.2; /* more than this gets a warning */
 
 vg_array_options vg_subject_array_options(const vg_subject_options *s, vg_notes *notes)
 {
-    return (vg_array_options){
-        .columns = s->columns, .header = (vg_header)s->header, .decimal = (vg_decimal)s->decimal, .notes = notes};
+    return (vg_array_options){.columns = s->columns,
+                              .header = (vg_header)s->header,
+                              .totals = (vg_totals)s->totals,
+                              .decimal = (vg_decimal)s->decimal,
+                              .notes = notes};
 }
 
 vg_status array_from(const char *path, const vg_array *given, const vg_array_options *reading, vg_array *array,

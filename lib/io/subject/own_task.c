@@ -111,6 +111,7 @@ static vg_status read_series(const char *path, vg_subject *it, vg_task *task, vg
     as_trained.input = path;
     as_trained.columns = recorded(it, "columns");
     as_trained.header = recorded_choice(it, "header", (const char *[]){"auto", "yes", "no", NULL});
+    as_trained.totals = recorded_choice(it, "totals", (const char *[]){"auto", "yes", "no", NULL});
     as_trained.decimal = recorded_choice(it, "decimal", (const char *[]){"auto", "point", "comma", NULL});
     as_trained.normalize = recorded_choice(it, "normalize", NORMALIZATIONS);
     for (vg_gaps gaps = 0; gaps < VG_GAPS_COUNT; gaps++)
@@ -139,7 +140,7 @@ static vg_status ask_for_data(const vg_subject_options *s, const vg_subject *it,
 {
     vg_error advice = {"--input FILE"};
     if (same_text(recorded(it, "task"), "series")) {
-        static const char *const NAMES[] = {"columns", "header", "decimal", "gaps", "normalize"};
+        static const char *const NAMES[] = {"columns", "header", "totals", "decimal", "gaps", "normalize"};
         for (size_t i = 0; i < COUNT_OF(NAMES); i++)
             if (recorded(it, NAMES[i]) && !is_word_in(recorded(it, NAMES[i]), "auto refuse none"))
                 vg_error_set(&advice, "%s --%s %s", advice.message, NAMES[i], recorded(it, NAMES[i]));

@@ -199,8 +199,24 @@ Test(csv, knows_totals_by_their_arithmetic)
     assert_rejects("day,a\nmo,1.5\ntu,2\nwe,4\n,9\n", SERIES, "line 5 alone has no label");
     assert_reads("a\n1\n-1\n1\n-1\n1\n1\n", SERIES, 6, 1, (double[]){1, -1, 1, -1, 1, 1});
     assert_reads("a\n0.0\n1.2345\n0\n-1.2345\n0\n", SERIES, 5, 1, (double[]){0, 1.2345, 0, -1.2345, 0});
-    assert_reads("a\n1.234\n-2.5\n0.75\n1.5\n0.984\n", SERIES, 4, 1, (double[]){1.234, -2.5, 0.75, 1.5});
     assert_reads("a\n2\n2\n2\n2\n2\n", SERIES, 5, 1, (double[]){2, 2, 2, 2, 2});
+}
+
+Test(csv, asks_about_a_total_that_may_be_chance)
+{
+    const char *const texts[] = {"a\n1.23\n-2.5\n0.75\n1.5\n0.98\n", "a\n1.23\n-2.5\n0.75\n1.5\n0.25\n"};
+    vg_array_options options = SERIES;
+    for (size_t i = 0; i < 2; i++) {
+        const double values[] = {1.23, -2.5, 0.75, 1.5, i ? 0.25 : 0.98};
+        assert_rejects(texts[i], SERIES, "line 6 equals the sum or the mean");
+        options.totals = VG_TOTALS_PRESENT;
+        assert_reads(texts[i], options, 4, 1, values);
+        options.totals = VG_TOTALS_ABSENT;
+        assert_reads(texts[i], options, 5, 1, values);
+    }
+    assert_reads("a\n1.23456\n-2.5\n0.75\n1.5\n0.98456\n", SERIES, 4, 1, (double[]){1.23456, -2.5, 0.75, 1.5});
+    assert_reads("d,a\nm,1\nt,1\nw,2\nt,4\nf,8\nTotal,16\n", SERIES, 5, 1, (double[]){1, 1, 2, 4, 8});
+    assert_reads("a\n5.000\n6.000\n5.000\n4.000\n5.000\n", SERIES, 5, 1, (double[]){5, 6, 5, 4, 5});
 }
 
 Test(csv, gaps_are_refused_or_kept)
