@@ -46,9 +46,10 @@ static bool pull_merged(const cell_weights *w, const cell_step *at, pulled_rows 
 void pull_layer(const cell_weights *w, const cell_step *at, rows state, rows input, scratch s)
 {
     const bool has_products = input.value || w->layer->w_hh;
-    if (!has_products || !merging_pays(w->layer, state.count) || !pull_merged(w, at, (pulled_rows){state, input}, s))
+    if (!has_products || !merging_pays(w->layer, state.count) || !pull_merged(w, at, (pulled_rows){state, input}, s)) {
         through_layer(w, at, state, input, &s);
-    rows_settle(state, &s);
+        rows_settle(state, &s);
+    }
 }
 
 vg_status pull_layer_together(const cell_weights *w, size_t count, const layer_pull *pulls, vg_error *error)

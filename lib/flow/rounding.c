@@ -39,7 +39,14 @@ static bool has_few_bits(rows a)
 /* error_j += size Σ_i noise_{i+j} a_ij. A column's error is in proportion to that column, so a zero stays exact. */
 VECTORISED static void add_noise(rows a, double size, const double *noise, double *error)
 {
-    for (size_t i = 0; i < a.count; i++) {
+    size_t i = 0;
+    for (; i + 4 <= a.count; i += 4) {
+        const double *x0 = row_at(a, i), *x1 = x0 + a.stride, *x2 = x1 + a.stride, *x3 = x2 + a.stride, *by = noise + i;
+#pragma omp simd
+        for (size_t j = 0; j < a.width; j++)
+            error[j] += size * (by[j] * x0[j] + by[j + 1] * x1[j] + by[j + 2] * x2[j] + by[j + 3] * x3[j]);
+    }
+    for (; i < a.count; i++) {
         const double *x = row_at(a, i);
 #pragma omp simd
         for (size_t j = 0; j < a.width; j++)

@@ -133,6 +133,7 @@ bool linear_replay_merged(pulled_rows probe, size_t units, pulled_rows d, scratc
     } else {
         rows_times(dh, dh, diagonal(&pull, 0, 0));
     }
+    rows_settle(part_of(&pull, d.state, pull.parts - 1), &s); /* a product is settled already */
     if (to_input.width)
         rows_add(d.input, to_input, &s);
     return true;

@@ -19,8 +19,9 @@ typedef struct {
 /* Doubles of scratch for linear_replay_merged, where the widest product has `columns`. */
 size_t merged_scratch_size(size_t count, size_t state_size, size_t columns);
 
-/* The scratch's journal holds a pull of `probe`, which has one row. Applies that pull to `d`. False, with `d` as it
- * was, if something follows the pull's products, or a column of the result is too far behind the others to trust. */
+/* The scratch's journal holds a pull of `probe`, which has one row. Applies that pull to `d`, and settles the state.
+ * False, with `d` as it was, if something follows the pull's products, or a column of the result is too far behind the
+ * others to trust. */
 bool linear_replay_merged(pulled_rows probe, size_t units, pulled_rows d, scratch s);
 
 #endif

@@ -309,15 +309,16 @@ void rows_settle(rows a, scratch *s)
 /* scale[j] = 2^(exponent[j] - top). Says whether that is 1 for every column that is not zero. */
 VECTORISED static bool scales_to_top(rows a, double *top, double *scale)
 {
-    double highest = -INFINITY, lowest = INFINITY;
-#pragma omp simd reduction(max : highest) reduction(min : lowest) simdlen(16)
-    for (size_t j = 0; j < a.width; j++) {
-        const double exponent = a.exponent[j], unless_zero = exponent > -INFINITY ? exponent : INFINITY;
-        highest = exponent > highest ? exponent : highest;
-        lowest = unless_zero < lowest ? unless_zero : lowest;
-    }
+    double highest = -INFINITY;
+#pragma omp simd reduction(max : highest) simdlen(16)
+    for (size_t j = 0; j < a.width; j++)
+        highest = a.exponent[j] > highest ? a.exponent[j] : highest;
+    int64_t is_behind = 0;
+#pragma omp simd reduction(| : is_behind)
+    for (size_t j = 0; j < a.width; j++)
+        is_behind |= (a.exponent[j] < highest) & (a.exponent[j] > -INFINITY);
     *top = highest;
-    if (lowest >= highest)
+    if (!is_behind)
         return true;
 #pragma omp simd
     for (size_t j = 0; j < a.width; j++)
