@@ -1,13 +1,11 @@
-/* x_t = W s_{t-1}[tap] + b + u_t, where the tap is the part of the loop's state that holds y. A trajectory keeps only x
- * and s, and a step is run again when rows reach it. */
+/* x_t = W s_{t-1}[tap] + b + u_t, where the tap is the part of the loop's state that holds y. */
 #include "vegrad/closed_loop.h"
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/memory.h"
-#include "flow/system.h"
+#include "flow/systems/history.h"
 #include "linalg/vector.h"
 
 typedef struct {
@@ -17,11 +15,6 @@ typedef struct {
     packed head, head_transposed; /* W; with no panels, it is I and b is zero */
     const double *bias;
 } loop_system;
-
-typedef struct {
-    vg_trajectory base;
-    double *inputs, *states; /* (T, d) and (T + 1, n) */
-} loop_run;
 
 typedef struct {
     vg_trajectory *step;
@@ -47,11 +40,10 @@ static vg_status read_end(const loop_system *loop, const vg_trajectory *open, do
     return VG_OK;
 }
 
-static vg_status run_step(const loop_system *loop, const loop_run *stored, size_t t, vg_trajectory **step,
+static vg_status run_step(const loop_system *loop, const vg_trajectory *kept, size_t t, vg_trajectory **step,
                           vg_error *error)
 {
-    const size_t d = loop->base.info.inputs, n = loop->base.info.state_size;
-    const vg_sequence one = {1, d, stored->inputs + (t - 1) * d, stored->states + (t - 1) * n};
+    const vg_sequence one = {1, loop->base.info.inputs, input_at(kept, t), state_at(kept, t - 1)};
     return vg_system_run(loop->open, &one, step, error);
 }
 
@@ -65,13 +57,13 @@ static void feed_back(const loop_system *loop, const double *state, double *x)
     vector_add(d, 1, loop->head.panels ? loop->bias : state + tap.first, x);
 }
 
-static vg_status advance(const loop_system *loop, const loop_run *stored, size_t t, vg_error *error)
+static vg_status advance(const loop_system *loop, const vg_trajectory *kept, size_t t, vg_error *error)
 {
     const size_t d = loop->base.info.inputs, n = loop->base.info.state_size;
-    double *x = stored->inputs + (t - 1) * d, *state = stored->states + t * n;
-    feed_back(loop, state - n, x);
+    double *x = input_at(kept, t), *state = state_at(kept, t);
+    feed_back(loop, state_at(kept, t - 1), x);
     vg_trajectory *step = NULL;
-    vg_status status = isfinite(vector_largest(d, x)) ? run_step(loop, stored, t, &step, error) : VG_NUMERICAL;
+    vg_status status = isfinite(vector_largest(d, x)) ? run_step(loop, kept, t, &step, error) : VG_NUMERICAL;
     if (!status)
         status = read_end(loop, step, state, error);
     vg_trajectory_free(step);
@@ -82,49 +74,16 @@ static vg_status advance(const loop_system *loop, const loop_run *stored, size_t
 
 static vg_status run(const vg_system *system, const vg_sequence *input, vg_trajectory **trajectory, vg_error *error)
 {
-    const size_t d = system->info.inputs, n = system->info.state_size;
-    loop_run *made = calloc(1, sizeof *made);
-    *trajectory = (vg_trajectory *)made;
-    if (!made || !(made->inputs = new_doubles(input->steps, d)) || !(made->states = new_zeros(input->steps + 1, n)))
-        return out_of_memory(error, "the closed loop");
-    if (input->state)
-        memcpy(made->states, input->state, n * sizeof(double));
-    vg_status status = VG_OK;
-    for (size_t t = 1; !status && t <= input->steps; t++) {
-        memcpy(made->inputs + (t - 1) * d, input->values + (t - 1) * d, d * sizeof(double));
-        status = advance(loop_of(system), made, t, error);
-    }
+    vg_status status = history_create(system, input, false, trajectory, error);
+    for (size_t t = 1; !status && t <= input->steps; t++)
+        status = advance(loop_of(system), *trajectory, t, error);
     return status;
-}
-
-static void release_trajectory(vg_trajectory *trajectory)
-{
-    const loop_run *stored = (loop_run *)trajectory;
-    free(stored->inputs);
-    free(stored->states);
 }
 
 static void release(vg_system *system)
 {
     free(loop_of(system)->head.panels);
     free(loop_of(system)->head_transposed.panels);
-}
-
-static const double *state_at(const vg_trajectory *trajectory, size_t t)
-{
-    return ((const loop_run *)trajectory)->states + t * info_of(trajectory)->state_size;
-}
-
-static void read_state(const vg_trajectory *trajectory, size_t t, double *state)
-{
-    memcpy(state, state_at(trajectory, t), info_of(trajectory)->state_size * sizeof *state);
-}
-
-static bool read_output(const vg_trajectory *trajectory, size_t t, double *output)
-{
-    const vg_slice tap = info_of(trajectory)->output;
-    memcpy(output, state_at(trajectory, t) + tap.first, tap.size * sizeof *output);
-    return true;
 }
 
 static vg_status prepare(stepper *w, size_t *scratch_doubles, vg_error *error)
@@ -147,7 +106,7 @@ static vg_status repeat_step(stepper *w, size_t t, vg_error *error)
 {
     workspace *own = w->own;
     vg_trajectory *step;
-    const vg_status status = run_step(loop_of(w->trajectory->system), (const loop_run *)w->trajectory, t, &step, error);
+    const vg_status status = run_step(loop_of(w->trajectory->system), w->trajectory, t, &step, error);
     return status ? status : stepper_move(&own->open, &own->step, step, w->count, error);
 }
 
@@ -257,10 +216,10 @@ vg_status vg_system_close_loop(const vg_system *open, vg_system **loop, vg_error
     const size_t n = info->state_size + (info->output.size ? 0 : info->outputs);
     made->open = open;
     made->type = (system_type){.run = run,
-                               .release_trajectory = release_trajectory,
+                               .release_trajectory = history_release,
                                .release = release,
-                               .state = read_state,
-                               .output = read_output,
+                               .state = history_state,
+                               .output = history_output,
                                .prepare = prepare,
                                .release_stepper = release_stepper,
                                .pull = pull,

@@ -2,10 +2,9 @@
  * near the largest first, then those near the largest of the rest, and so on. The results are added. */
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/memory.h"
-#include "flow/system.h"
+#include "flow/systems/history.h"
 #include "linalg/vector.h"
 
 enum { DOUBLE_BAND_BITS = 500, SINGLE_BAND_BITS = 60 };
@@ -16,67 +15,30 @@ typedef struct {
     vg_functions own;
 } function_system;
 
-typedef struct {
-    vg_trajectory base;
-    double *inputs, *states; /* (T, d) and (T + 1, n) */
-} function_run;
-
 static const vg_functions *functions_of(const vg_system *system)
 {
     return &((const function_system *)system)->own;
 }
 
-static const double *input_at(const vg_trajectory *trajectory, size_t t)
-{
-    return ((const function_run *)trajectory)->inputs + (t - 1) * info_of(trajectory)->inputs;
-}
-
-static const double *state_at(const vg_trajectory *trajectory, size_t t)
-{
-    return ((const function_run *)trajectory)->states + t * info_of(trajectory)->state_size;
-}
-
 static vg_status run(const vg_system *system, const vg_sequence *input, vg_trajectory **trajectory, vg_error *error)
 {
     const vg_functions *own = functions_of(system);
-    const size_t n = own->state_size, d = own->inputs;
-    function_run *made = calloc(1, sizeof *made);
-    *trajectory = (vg_trajectory *)made;
-    if (!made || !(made->inputs = new_doubles(input->steps, d)) || !(made->states = new_zeros(input->steps + 1, n)))
-        return out_of_memory(error, "the trajectory");
-    if (d)
-        memcpy(made->inputs, input->values, input->steps * d * sizeof(double));
-    if (input->state)
-        memcpy(made->states, input->state, n * sizeof(double));
-    vg_status status = VG_OK;
+    vg_status status = history_create(system, input, false, trajectory, error);
     for (size_t t = 1; !status && t <= input->steps; t++) {
-        double *state = made->states + t * n;
-        status = own->step.apply(own->context, state - n, made->inputs + (t - 1) * d, state, error);
-        if (!status && !isfinite(vector_largest(n, state)))
+        double *state = state_at(*trajectory, t);
+        status = own->step.apply(own->context, state_at(*trajectory, t - 1), input_at(*trajectory, t), state, error);
+        if (!status && !isfinite(vector_largest(own->state_size, state)))
             return VG_FAIL(error, VG_NUMERICAL, "the state overflows at step %zu; use fewer steps", t);
     }
     return status;
 }
 
-static void release_trajectory(vg_trajectory *trajectory)
-{
-    free(((function_run *)trajectory)->inputs);
-    free(((function_run *)trajectory)->states);
-}
-
-static void read_state(const vg_trajectory *trajectory, size_t t, double *state)
-{
-    memcpy(state, state_at(trajectory, t), info_of(trajectory)->state_size * sizeof *state);
-}
-
 static bool read_output(const vg_trajectory *trajectory, size_t t, double *output)
 {
     const vg_functions *own = functions_of(trajectory->system);
-    const vg_slice slice = info_of(trajectory)->output;
-    if (own->outputs)
-        return !own->readout.apply(own->context, state_at(trajectory, t), input_at(trajectory, t), output, NULL);
-    memcpy(output, state_at(trajectory, t) + slice.first, slice.size * sizeof *output);
-    return true;
+    if (!own->outputs)
+        return history_output(trajectory, t, output);
+    return !own->readout.apply(own->context, state_at(trajectory, t), input_at(trajectory, t), output, NULL);
 }
 
 static vg_status prepare(stepper *w, size_t *scratch_doubles, vg_error *error)
@@ -255,8 +217,8 @@ vg_status vg_system_from_functions(const vg_functions *functions, vg_system **sy
     const bool pushes = functions->step.push && (!reads_out || functions->readout.push);
     made->own = *functions;
     made->type = (system_type){.run = run,
-                               .release_trajectory = release_trajectory,
-                               .state = read_state,
+                               .release_trajectory = history_release,
+                               .state = history_state,
                                .output = read_output,
                                .prepare = prepare,
                                .pull = pull,
