@@ -73,8 +73,7 @@ void tape_read_state(const tape *t, size_t step, rows out)
         activate(out, t->layer->spec.activation, tape_steps(t, step, 1).record);
 }
 
-/* z = W_xh x + b */
-static void start_records(const cell_weights *w, rows z, rows x, scratch *s)
+void tape_start_records(const cell_weights *w, rows z, rows x, scratch *s)
 {
     const vg_layer *layer = w->layer;
     memcpy(z.value, layer->b_xh, z.width * sizeof(double));
@@ -114,7 +113,7 @@ void tape_run(tape *t, const cell_weights *w, rows x, scratch s)
         if ((step - 1) % steps_at_once == 0) {
             const size_t ahead = min_size(steps_at_once, t->steps + 1 - step);
             const rows z = rows_columns(tape_steps(t, step, ahead).record, 0, t->layer->gate_rows);
-            start_records(w, z, inputs_of(t, x, step, ahead, &local), &local);
+            tape_start_records(w, z, inputs_of(t, x, step, ahead, &local), &local);
             local = s;
         }
         const cell_step at = tape_steps(t, step, 1);

@@ -38,6 +38,8 @@ static inline size_t tape_time(const tape *t, size_t step)
     return t->layer->spec.backward ? t->steps + 1 - step : step;
 }
 
+/* z = W_xh x + b, with which a step's record starts */
+void tape_start_records(const cell_weights *w, rows z, rows x, scratch *s);
 /* Runs every step from s_0, on x (T·B, d) in the order of time. The scratch is plain, of tape_scratch_size. */
 void tape_run(tape *t, const cell_weights *w, rows x, scratch s);
 size_t tape_scratch_size(const vg_layer *layer, size_t batch);

@@ -9,24 +9,20 @@
 
 #include "base/memory.h"
 #include "base/threads.h"
+#include "dynamics/averaging.h"
 #include "dynamics/components.h"
 #include "dynamics/nudge.h"
 #include "dynamics/pull_basis.h"
 #include "flow/product.h"
 
-#define RESOLUTION 1e-12 /* nats a step: an exponent or an error below this is zero */
-#define AGREEMENT 1e-4   /* nats in all, between two runs that differ only in their rounding */
+#define AGREEMENT 1e-4 /* nats in all, between two runs that differ only in their rounding */
 
-enum { MOST_BATCHES = 20, REPORT_AFTER = 1 << 22 /* multiplications, roughly */ };
-
-typedef struct {
-    double exponent, error;
-    bool noise;
-} estimate;
+enum { REPORT_AFTER = 1 << 22 /* multiplications, roughly */ };
 
 typedef struct {
     const vg_trajectory *trajectory;
-    size_t count, burn_in, measured, batches;
+    size_t count;
+    averaging over;
     vg_trajectory **layers; /* each alone, or NULL where the whole is one */
     meter progress;
     estimate *estimates; /* (state size): -inf where none was asked for */
@@ -36,12 +32,6 @@ typedef struct {
     lyapunov_job *job;
     estimate *estimates; /* of the next component */
 } layer_job;
-
-/* The steps measured before this batch. */
-static size_t batch_start(const lyapunov_job *job, size_t batch)
-{
-    return batch * job->measured / job->batches;
-}
 
 /* The work on one diagonal block. */
 typedef struct {
@@ -72,12 +62,11 @@ static vg_status pull_down(component_job *c, basis *b, size_t t, size_t stop, vg
 static vg_status mark_batches(component_job *c, basis *b, vg_error *error)
 {
     const lyapunov_job *job = c->job;
-    const size_t top = job->burn_in + job->measured;
     vg_status status = VG_OK;
-    for (size_t mark = 0; !status && mark <= job->batches; mark++) {
+    for (size_t mark = 0; !status && mark <= job->over.batches; mark++) {
         double *marks = c->marks + mark * c->count;
         if (mark)
-            status = pull_down(c, b, top - batch_start(job, mark - 1), top - batch_start(job, mark), error);
+            status = pull_down(c, b, step_of_mark(&job->over, mark - 1), step_of_mark(&job->over, mark), error);
         if (!status)
             status = basis_measure(b, marks, error);
         for (size_t i = b->count; i < c->count; i++)
@@ -86,26 +75,9 @@ static vg_status mark_batches(component_job *c, basis *b, vg_error *error)
     return status;
 }
 
-/* From one row's marks, which stand `stride` apart. */
-static estimate estimate_from(const lyapunov_job *job, const double *marks, size_t stride)
-{
-    const double last = marks[job->batches * stride], steps = (double)job->measured;
-    if (last == -INFINITY)
-        return (estimate){-INFINITY, NAN, false};
-    const double mean = (last - marks[0]) / steps;
-    double squares = 0;
-    for (size_t b = 0; b < job->batches; b++) {
-        const double length = (double)(batch_start(job, b + 1) - batch_start(job, b));
-        const double deviation = (marks[(b + 1) * stride] - marks[b * stride]) / length - mean;
-        squares += length * deviation * deviation;
-    }
-    const double error = job->batches > 1 ? sqrt(squares / (double)(job->batches - 1) / steps) : NAN;
-    return (estimate){log(2) * mean, log(2) * error, false};
-}
-
 static bool agree(const lyapunov_job *job, double first, double second)
 {
-    return first == second || fabs(first - second) < AGREEMENT / (double)job->measured + RESOLUTION * fabs(first);
+    return first == second || fabs(first - second) < AGREEMENT / (double)job->over.measured + RESOLUTION * fabs(first);
 }
 
 /* Makes a twin of `b` as it was after the burn-in, whose errors only change a start that is arbitrary anyway. But if a
@@ -113,7 +85,7 @@ static bool agree(const lyapunov_job *job, double first, double second)
 static vg_status create_twin(component_job *c, const basis *b, basis *twin, size_t *from, vg_error *error)
 {
     if (b->count == c->count) {
-        *from = c->job->burn_in + c->job->measured;
+        *from = step_of_mark(&c->job->over, 0);
         return basis_create_twin(twin, b, error);
     }
     *from = c->job->trajectory->steps;
@@ -131,7 +103,7 @@ static vg_status estimate_all(component_job *c, tiny_entries tiny, estimate *est
                               vg_error *error)
 {
     const lyapunov_job *job = c->job;
-    const size_t top = job->burn_in + job->measured;
+    const size_t top = step_of_mark(&job->over, 0);
     size_t twin_from = top;
     basis b, twin = {0};
     vg_status status = basis_create(&b, c->count, c->width, c->puller.widest, tiny, error);
@@ -142,14 +114,14 @@ static vg_status estimate_all(component_job *c, tiny_entries tiny, estimate *est
     if (!status)
         status = mark_batches(c, &b, error);
     for (size_t i = 0; !status && i < c->count; i++)
-        estimates[i] = estimate_from(job, c->marks + i, c->count);
+        estimates[i] = estimate_from(&job->over, c->marks + i, c->count);
     c->counted = 0;
     if (!status && b.doubtful)
         status = pull_down(c, &twin, twin_from, top, error);
     if (!status && b.doubtful)
         status = mark_batches(c, &twin, error);
     for (size_t i = 0; !status && b.doubtful && i < c->count; i++) {
-        const double first = estimates[i].exponent, second = estimate_from(job, c->marks + i, c->count).exponent;
+        const double first = estimates[i].exponent, second = estimate_from(&job->over, c->marks + i, c->count).exponent;
         if (!agree(job, first, second))
             estimates[i] = (estimate){fmax(first, second), NAN, true};
         *needs_tiny |= estimates[i].noise && basis_may_miss_entries(&b);
@@ -166,7 +138,7 @@ static vg_status run_component(void *context, const vg_trajectory *component, vg
     component_job c = {.job = layer->job,
                        .count = count,
                        .width = width,
-                       .marks = new_doubles(layer->job->batches + 1, count),
+                       .marks = new_doubles(layer->job->over.batches + 1, count),
                        .counted = width};
     vg_status status =
         c.marks ? basis_puller_create(&c.puller, component, count, error) : out_of_memory(error, "the exponents");
@@ -184,15 +156,15 @@ static vg_status run_component(void *context, const vg_trajectory *component, vg
 /* Where each number of the state is a component, one folded row follows them all. */
 static vg_status run_diagonal(lyapunov_job *job, const vg_trajectory *layer, estimate *estimates, vg_error *error)
 {
-    const size_t n = info_of(layer)->state_size, reals = reals_each(info_of(layer)), top = job->burn_in + job->measured;
-    double *marks = new_doubles(job->batches + 1, n);
+    const size_t n = info_of(layer)->state_size, reals = reals_each(info_of(layer)), top = step_of_mark(&job->over, 0);
+    double *marks = new_doubles(job->over.batches + 1, n);
     vg_product *product;
     vg_status status = product_create(layer, &(product_request){.block = VG_BLOCK_STATE, .end = top, .may_fold = true},
                                       &product, error);
     if (!status && !marks)
         status = out_of_memory(error, "the exponents");
-    for (size_t mark = 0; !status && mark <= job->batches; mark++) {
-        while (!status && product->k > top - batch_start(job, mark))
+    for (size_t mark = 0; !status && mark <= job->over.batches; mark++) {
+        while (!status && product->k > step_of_mark(&job->over, mark))
             if (!(status = product_step(product, error)))
                 status = meter_advance(&job->progress, n, error);
         const rows folded = product->state;
@@ -202,7 +174,7 @@ static vg_status run_diagonal(lyapunov_job *job, const vg_trajectory *layer, est
         }
     }
     for (size_t j = 0; !status && j < n; j++)
-        estimates[j] = estimate_from(job, marks + j, n);
+        estimates[j] = estimate_from(&job->over, marks + j, n);
     vg_product_free(product);
     free(marks);
     return status;
@@ -248,11 +220,6 @@ static estimate mean_of_pair(const estimate *pair)
                       pair[0].noise || pair[1].noise};
 }
 
-static double snapped(double value)
-{
-    return fabs(value) < RESOLUTION ? 0 : value;
-}
-
 static vg_status create_result(vg_lyapunov *result, size_t count, size_t size, size_t burn_in, vg_error *error)
 {
     *result = (vg_lyapunov){.count = count,
@@ -289,26 +256,24 @@ static vg_status measure_exponents(const vg_trajectory *trajectory, const vg_lya
     const size_t reals = reals_each(info_of(trajectory));
     if (!size)
         return VG_FAIL(error, VG_BAD_CALL, "this model carries no one state from step to step, so it has no exponents");
-    const size_t burn_in = options->has_burn_in ? options->burn_in : steps / 10;
-    if (burn_in >= (steps + 1) / 2)
-        return VG_FAIL(error, VG_BAD_CALL, "a burn-in of %zu steps at each end leaves none of %zu", burn_in, steps);
-    const size_t measured = steps - 2 * burn_in;
+    averaging over;
+    vg_status status = averaging_choose(steps, options, &over, error);
+    if (status)
+        return status;
     lyapunov_job job = {.trajectory = trajectory,
                         .count = reals * (options->count ? min_size(options->count, size / reals) : size / reals),
-                        .burn_in = burn_in,
-                        .measured = measured,
-                        .batches = min_size(MOST_BATCHES, (size_t)sqrt((double)measured)),
-                        .progress = {.progress = options->progress, .total = (double)(size * (steps - burn_in))}};
+                        .over = over,
+                        .progress = {.progress = options->progress, .total = (double)(size * (steps - over.burn_in))}};
     if (!(job.estimates = calloc(size, sizeof *job.estimates)))
         return out_of_memory(error, "the exponents");
     for (size_t i = 0; i < size; i++)
         job.estimates[i] = (estimate){-INFINITY, NAN, false};
     const bool small = (double)steps * (double)job.count * (double)size * (double)size < 1e6;
-    vg_status status = run_layers(&job, small ? 1 : options->threads, error);
+    status = run_layers(&job, small ? 1 : options->threads, error);
     if (!status)
-        status = create_result(result, job.count / reals, size / reals, burn_in, error);
+        status = create_result(result, job.count / reals, size / reals, over.burn_in, error);
     if (!status) {
-        result->measured = measured;
+        result->measured = over.measured;
         qsort(job.estimates, size, sizeof *job.estimates, by_falling_exponent);
         bool noise = false; /* past one that is unknown, so is every other's place in the order */
         for (size_t i = 0; i < result->count; i++) {

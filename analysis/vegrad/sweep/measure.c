@@ -12,6 +12,17 @@ const char *measure_name(int which)
     return names[which];
 }
 
+run_result empty_result(void)
+{
+    return (run_result){.value = {NAN, NAN, NAN, NAN}, .rate = NAN, .log10_change = NAN, .range = NAN};
+}
+
+vg_lyapunov_options exponent_options(const measure_options *options)
+{
+    return (vg_lyapunov_options){
+        .count = 1, .has_burn_in = options->burn_in != NO_INDEX, .burn_in = options->burn_in, .threads = 1};
+}
+
 vg_status build_one_recurrence(const vg_subject_options *settings, vg_subject *it, vg_error *error)
 {
     const vg_status status = vg_subject_build(settings, it, error);
@@ -104,8 +115,7 @@ static vg_status measure_sequences(const vg_subject *it, const measure_options *
     const size_t count = it->batch.count;
     vg_curve *curves = calloc(count, sizeof *curves);
     vg_lyapunov *exponents = calloc(count, sizeof *exponents);
-    vg_lyapunov_options top = {
-        .count = 1, .has_burn_in = options->burn_in != NO_INDEX, .burn_in = options->burn_in, .threads = 1};
+    vg_lyapunov_options top = exponent_options(options);
     vg_status status = curves && exponents ? VG_OK : VG_FAIL(error, VG_NO_MEMORY, "not enough memory");
     for (size_t i = 0; !status && i < count; i++) {
         vg_trajectory *trajectory;
@@ -164,8 +174,8 @@ vg_status measure_run(const vg_subject_options *settings, const measure_options 
     const run_result old = *result;
     vg_subject it;
     vg_status status = build_one_recurrence(settings, &it, error);
-    *result = (run_result){
-        .value = {NAN, NAN, NAN, NAN}, .on_noise = it.on_noise, .rate = NAN, .log10_change = NAN, .range = NAN};
+    *result = empty_result();
+    result->on_noise = it.on_noise;
     measure_options missing = *options;
     if (old.is_old)
         result->value[MEASURE_RADIUS] = old.value[MEASURE_RADIUS];

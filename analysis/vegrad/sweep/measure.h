@@ -27,6 +27,11 @@ typedef struct {
     bool is_old; /* read from a journal of format 1 */
 } run_result;
 
+/* With nothing measured. */
+run_result empty_result(void);
+/* Those of `lyapunov_max`. */
+vg_lyapunov_options exponent_options(const measure_options *options);
+
 /* Many threads may call it at once. Of a `result` that is old, it keeps what would come out the same today. */
 vg_status measure_run(const vg_subject_options *settings, const measure_options *options, run_result *result,
                       vg_error *error);

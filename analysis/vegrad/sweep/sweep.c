@@ -10,6 +10,7 @@
 #include "common/common.h"
 #include "figure.h"
 #include "reader.h"
+#include "scan.h"
 #include "writer.h"
 
 static const command_help HELP = {
@@ -41,6 +42,17 @@ static void show_progress(const sweep_work *work)
     progress_update((double)work->finished / (double)work->total);
 }
 
+static vg_status keep_result(void *context, size_t slot, const run_result *result, vg_error *error)
+{
+    sweep_work *work = context;
+    const vg_status status = journal_write(work->journal, slot, result, error);
+    pthread_mutex_lock(&work->lock);
+    work->finished += !status;
+    show_progress(work);
+    pthread_mutex_unlock(&work->lock);
+    return status;
+}
+
 static vg_status run_slot(void *context, size_t slot, vg_error *error)
 {
     sweep_work *work = context;
@@ -49,17 +61,10 @@ static vg_status run_slot(void *context, size_t slot, vg_error *error)
         return VG_OK;
     const size_t run = shard_run(work->plan->shard, slot);
     const vg_subject_options settings = plan_settings(work->plan, run);
-    vg_status status = measure_run(&settings, &work->plan->measuring, &result, error);
+    const vg_status status = measure_run(&settings, &work->plan->measuring, &result, error);
     if (status)
         plan_blame(work->plan, run, error);
-    else
-        status = journal_write(work->journal, slot, &result, error);
-
-    pthread_mutex_lock(&work->lock);
-    work->finished += !status;
-    show_progress(work);
-    pthread_mutex_unlock(&work->lock);
-    return status;
+    return status ? status : keep_result(work, slot, &result, error);
 }
 
 static void run_missing(const sweep_plan *plan, journal *j, bool resumable)
@@ -78,7 +83,9 @@ static void run_missing(const sweep_plan *plan, journal *j, bool resumable)
     progress_start("sweep");
     show_progress(&work);
     vg_error error;
-    const vg_status status = vg_parallel_for(plan->settings.threads, work.total, run_slot, &work, &error);
+    vg_status status = scan_missing(plan, j, keep_result, &work, &error);
+    if (!status)
+        status = vg_parallel_for(plan->settings.threads, work.total, run_slot, &work, &error);
     progress_clear();
     if (status && !work.finished && !old)
         journal_remove(j);

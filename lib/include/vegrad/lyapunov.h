@@ -39,6 +39,18 @@ void vg_lyapunov_free(vg_lyapunov *result);
  * their spread. */
 vg_status vg_lyapunov_pool(const vg_lyapunov *results, size_t count, vg_lyapunov *pooled, vg_error *error);
 
+typedef struct {
+    double gain, input_scale;
+    double exponent; /* the result */
+} vg_scan_point;
+
+/* The largest exponent, from a zero state, with W_hh times each point's gain, on the sequence of vg_batch_noise with
+ * its scale. It has the bits of vg_lyapunov_compute's and takes far less time, most of all where neighbours share a
+ * gain. It is NaN where that function is needed: for all but one dense RNN layer with no leak, with no noise, and where
+ * the numbers grow too large or small. Of the options, only the burn-in is used. */
+vg_status vg_lyapunov_scan(const vg_network *network, size_t steps, uint64_t seed, const vg_lyapunov_options *options,
+                           vg_scan_point *points, size_t count, vg_error *error);
+
 /* Further below σ₁ than this, a singular value of the product may be rounding noise. */
 #define VG_SINGULAR_FLOOR 1e-10
 

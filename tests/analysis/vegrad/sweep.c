@@ -110,6 +110,19 @@ Test(sweep, measure_picks_the_columns_and_changes_no_value)
                                     sheet_text(all, "spectral_radius", 0), sheet_text(all, "horizon", 0)));
 }
 
+/* With another column, each run goes by itself. */
+Test(sweep, the_exponent_alone_has_the_same_bytes_in_any_company)
+{
+    const char *sweep = "vegrad sweep --input-scale 0,0.1,1,1000 --cell rnn,gru --gain 0.5,5 --hidden 20 --steps 200 "
+                        "--seeds 2 --measure lyapunov_max";
+    const char *together = run_ok("%s --threads 1", sweep).out;
+    const sheet found = sheet_parse(together), alone = sheet_parse(run_ok("%s,spectral_radius", sweep).out);
+    for (size_t row = 0; row < 32; row++)
+        cr_assert_str_eq(sheet_text(found, "lyapunov_max", row), sheet_text(alone, "lyapunov_max", row));
+    run_ok("for i in 0 1 2; do %s --threads 5 --shard $i/3 -o $i.csv; done", sweep);
+    cr_assert_str_eq(run_ok("vegrad merge 0.csv 1.csv 2.csv").out, together);
+}
+
 Test(sweep, crosses_models_with_input_files)
 {
     write_text("half.csv", "0.5,0\n0,0.25\n");
