@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "base/errors.h"
 #include "base/memory.h"
 #include "io/layouts/plan.h"
 
@@ -12,19 +13,12 @@ struct vg_model {
     survey search;
 };
 
-static vg_status naming_the_file(const vg_model *model, vg_status status, vg_error *error)
-{
-    if (status && error)
-        vg_error_set(error, "%s: %s", model->name, error->message);
-    return status;
-}
-
 static vg_status read_model(vg_model *model, const vg_model_options *options, vg_error *error)
 {
     container *file = &model->file;
     file->may_fork = options->may_fork;
     vg_status status =
-        file->path ? container_open(file, error) : naming_the_file(model, container_read(file, error), error);
+        file->path ? container_open(file, error) : failure_in(model->name, container_read(file, error), error);
     if (status)
         return status;
     if (!file->format && (status = read_csv_matrix(file, model->name, options->csv, error)))
@@ -32,7 +26,7 @@ static vg_status read_model(vg_model *model, const vg_model_options *options, vg
     status = survey_run(&model->search, file, options, error);
     if (file->memory.failed)
         status = out_of_memory(error, "its table of contents");
-    return naming_the_file(model, status, error);
+    return failure_in(model->name, status, error);
 }
 
 /* With no `bytes`, the name is a path. */
@@ -141,10 +135,10 @@ static void list_parts(const vg_model *model, const char *name, match quality, v
         if (match_part(plan, name) != quality)
             continue;
         if (strlen(error->message) + strlen(plan->part.name) + 100 > sizeof error->message) {
-            vg_error_set(error, "%s\n  and more, which `vegrad inspect` lists", error->message);
+            error_append(error, "\n  and more, which `vegrad inspect` lists");
             return;
         }
-        vg_error_set(error, "%s\n  %s", error->message, plan->part.name);
+        error_append(error, "\n  %s", plan->part.name);
     }
 }
 
@@ -190,8 +184,8 @@ vg_status vg_model_select(const vg_model *model, const char *name, size_t *index
     else
         vg_error_set(error, "%s: '%s' fits %zu recurrent parts; choose one with --select:", model->name, name, ties);
     list_parts(model, name, best, error);
-    if (error && model->search.whole)
-        vg_error_set(error, "%s\n  model (all of it, from its input to its output)", error->message);
+    if (model->search.whole)
+        error_append(error, "\n  model (all of it, from its input to its output)");
     return VG_BAD_DATA;
 }
 
@@ -200,7 +194,7 @@ vg_status vg_model_network(vg_model *model, size_t index, vg_network **network, 
     *network = NULL;
     if (index >= model->search.parts.count)
         return VG_FAIL(error, VG_BAD_CALL, "%s has no part number %zu", model->name, index);
-    return naming_the_file(model, plan_load(model->search.parts.items[index], network, error), error);
+    return failure_in(model->name, plan_load(model->search.parts.items[index], network, error), error);
 }
 
 size_t vg_model_tensor_count(const vg_model *model)
@@ -226,7 +220,7 @@ vg_status vg_model_find_tensor(const vg_model *model, const char *name, size_t *
     vg_status status = container_find_by_end(&model->file, name, &found, error);
     if (!status)
         *index = (size_t)(found - model->file.tensors.items);
-    return naming_the_file(model, status, error);
+    return failure_in(model->name, status, error);
 }
 
 vg_status vg_model_read_tensor(vg_model *model, size_t index, vg_array *array, vg_error *error)
@@ -234,7 +228,7 @@ vg_status vg_model_read_tensor(vg_model *model, size_t index, vg_array *array, v
     *array = (vg_array){0};
     if (index >= model->file.tensors.count)
         return VG_FAIL(error, VG_BAD_CALL, "%s has no tensor number %zu", model->name, index);
-    return naming_the_file(model, tensor_read_array(&model->file.tensors.items[index], array, error), error);
+    return failure_in(model->name, tensor_read_array(&model->file.tensors.items[index], array, error), error);
 }
 
 const char *vg_model_metadata(const vg_model *model, const char *key)

@@ -2,6 +2,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/errors.h"
 #include "base/memory.h"
 #include "io/arrays/sound.h"
 #include "io/batch/draft.h"
@@ -40,11 +41,9 @@ static vg_status read_binary(const char *path, byte_span bytes, const vg_array_o
                               : sound_read(path, bytes, options, array, error);
     if (!status)
         status = check_values(array, options, error);
-    if (status) {
-        vg_error_set(error, "%s: %s", path, error ? error->message : "");
+    if (status)
         vg_array_free(array);
-    }
-    return status;
+    return failure_in(path, status, error);
 }
 
 vg_status vg_array_read(const char *path, const vg_array_options *options, vg_array *array, vg_error *error)

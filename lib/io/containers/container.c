@@ -99,6 +99,21 @@ storage *container_storage(container *file, byte_span bytes)
     return place;
 }
 
+static void unmap(void *mapping)
+{
+    file_unmap(mapping);
+}
+
+vg_status container_map(container *file, const char *path, byte_span *bytes, vg_error *error)
+{
+    mapped_file *mapping = arena_new(&file->memory, 1, sizeof *mapping);
+    if (!mapping || !arena_adopt(&file->memory, mapping, unmap))
+        return out_of_memory(error, path);
+    const vg_status status = file_map(path, mapping, error);
+    *bytes = mapping->bytes;
+    return status;
+}
+
 static void release_json(void *value)
 {
     json_decref(value);

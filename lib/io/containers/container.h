@@ -68,6 +68,8 @@ const char *container_attribute(const container *file, const char *owner, const 
 
 /* Copies the name. Of two tensors with one name, container_find gives the first. */
 vg_status container_add(container *file, tensor view, vg_error *error);
+/* The bytes of a file, which last as long as the container. A failure's message names the path. */
+vg_status container_map(container *file, const char *path, byte_span *bytes, vg_error *error);
 /* A storage that is these bytes, or NULL. */
 storage *container_storage(container *file, byte_span bytes);
 /* Memory for `size` bytes that are inflated, decoded or computed from the file. The total is limited by the file's own

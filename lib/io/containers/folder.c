@@ -4,31 +4,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/errors.h"
 #include "base/memory.h"
 #include "io/containers/container.h"
 
-static void unmap(void *mapping)
-{
-    file_unmap(mapping);
-}
-
-/* The bytes last as long as the container. A failure's message names the path. */
 static vg_status map(container *file, const char *path, byte_span *bytes, vg_error *error)
 {
-    mapped_file *mapping = arena_new(&file->memory, 1, sizeof *mapping);
-    const vg_status status = mapping ? file_map(path, mapping, error) : out_of_memory(error, path);
-    if (status)
-        return status;
-    *bytes = mapping->bytes;
-    const bool kept = arena_adopt(&file->memory, mapping, unmap) && APPEND(&file->memory, file->paths, path);
-    return kept ? VG_OK : out_of_memory(error, path);
-}
-
-static vg_status naming(const char *name, vg_status status, vg_error *error)
-{
-    if (status && error)
-        vg_error_set(error, "%s: %s", name, error->message);
-    return status;
+    return APPEND(&file->memory, file->paths, path) ? container_map(file, path, bytes, error)
+                                                    : out_of_memory(error, path);
 }
 
 /* The first `length` bytes of `start`, then `end`. Unlike arena_print, it keeps every byte. */
@@ -65,7 +48,7 @@ static vg_status read_weights(container *file, const char *path, container_reade
     if (status)
         return status;
     file->outside_size += bytes.size;
-    return naming(last_component(path, '/'), container_read_piece(file, bytes, read, error), error);
+    return failure_in(last_component(path, '/'), container_read_piece(file, bytes, read, error), error);
 }
 
 /* A file that is absent leaves `value` alone. */
@@ -199,11 +182,11 @@ vg_status container_open(container *file, vg_error *error)
 {
     const char *path = file->path, *index = index_of_shard(file, path);
     if (is_folder(path))
-        return naming(path, read_folder(file, error), error);
+        return failure_in(path, read_folder(file, error), error);
     if (index && exists(path))
-        return naming(path, read_shard(file, index, error), error);
+        return failure_in(path, read_shard(file, index, error), error);
     if (!exists(path) && exists(joined(file, path, strlen(path), ".index")))
-        return naming(path, VG_FAIL(error, VG_BAD_DATA, CHECKPOINT_ADVICE), error);
+        return failure_in(path, VG_FAIL(error, VG_BAD_DATA, CHECKPOINT_ADVICE), error);
     const vg_status status = map(file, path, &file->bytes, error);
-    return status ? status : naming(path, container_read(file, error), error);
+    return status ? status : failure_in(path, container_read(file, error), error);
 }

@@ -98,11 +98,6 @@ element_type onnx_element_type(uint64_t data_type);
 /* A view of a TensorProto. */
 vg_status onnx_tensor(container *file, byte_span message, tensor *view, vg_error *error);
 
-static inline bool is_integral(element_type type)
-{
-    return type.kind == ELEMENT_SIGNED || type.kind == ELEMENT_UNSIGNED;
-}
-
 /* An integer that is safe to add to and to negate. A NaN is far below 0. */
 static inline int64_t onnx_bounded(double value)
 {

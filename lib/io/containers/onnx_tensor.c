@@ -100,11 +100,6 @@ static bool leaves_folder(const char *location)
     return *location == '/' || starts_with(location, "../") || strstr(location, "/../");
 }
 
-static void unmap(void *mapping)
-{
-    file_unmap(mapping);
-}
-
 /* Each file is mapped once. */
 static vg_status map_beside(container *file, const char *location, byte_span *bytes, vg_error *error)
 {
@@ -119,13 +114,9 @@ static vg_status map_beside(container *file, const char *location, byte_span *by
     struct stat facts;
     if (stat(path, &facts) || !S_ISREG(facts.st_mode))
         return VG_FAIL(error, VG_IO, "its weights are in the file '%s', which is not beside it", location);
-    mapped_file *mapping = arena_new(&file->memory, 1, sizeof *mapping);
-    if (!mapping || !arena_adopt(&file->memory, mapping, unmap))
-        return out_of_memory(error, location);
-    vg_status status = file_map(path, mapping, error);
+    const vg_status status = container_map(file, path, bytes, error);
     if (status)
         return status;
-    *bytes = mapping->bytes;
     if (span_starts_with(*bytes, LFS_POINTER, strlen(LFS_POINTER)))
         return VG_FAIL(error, VG_BAD_DATA, "'%s' is a Git LFS pointer, not the weights; fetch them with `git lfs pull`",
                        location);

@@ -123,8 +123,7 @@ static void widen_run(element_type type, const unsigned char *first, size_t stri
     }
 }
 
-/* Where entry number `index`, in row-major order, lies after the first: in elements. */
-static size_t place_of(const tensor *view, size_t index)
+size_t tensor_place(const tensor *view, size_t index)
 {
     size_t place = 0;
     for (size_t axis = view->rank; axis--; index /= view->shape[axis])
@@ -139,7 +138,7 @@ static void widen_all(const tensor *view, const unsigned char *first, double *va
     const size_t run = view->rank ? view->shape[view->rank - 1] : 1;
     const size_t stride = view->rank ? view->strides[view->rank - 1] : 0;
     for (size_t i = 0; i < count; i += run)
-        widen_run(view->type, first + place_of(view, i) * size, stride * size, run, values + i);
+        widen_run(view->type, first + tensor_place(view, i) * size, stride * size, run, values + i);
 }
 
 vg_status storage_load(storage *place, vg_error *error)
@@ -172,6 +171,16 @@ vg_status tensor_read(const tensor *view, double *values, vg_error *error)
     return status;
 }
 
+vg_status tensor_read_finite(const tensor *view, double *values, vg_error *error)
+{
+    vg_status status = tensor_read(view, values, error);
+    for (size_t i = 0, count = tensor_count(view); !status && i < count; i++)
+        if (!isfinite(values[i]))
+            return VG_FAIL(error, VG_BAD_DATA, "tensor '%s' holds %s", view->name,
+                           isnan(values[i]) ? "a NaN" : "an infinite value");
+    return status;
+}
+
 vg_status tensor_read_array(const tensor *view, vg_array *array, vg_error *error)
 {
     *array = (vg_array){0};
@@ -180,7 +189,7 @@ vg_status tensor_read_array(const tensor *view, vg_array *array, vg_error *error
         return status;
     array->rank = view->rank;
     memcpy(array->shape, view->shape, sizeof array->shape);
-    array->integers = view->type.kind == ELEMENT_SIGNED || view->type.kind == ELEMENT_UNSIGNED;
+    array->integers = is_integral(view->type);
     array->values = new_doubles(tensor_count(view), 1);
     return array->values ? tensor_read(view, array->values, error) : out_of_memory(error, view->name);
 }

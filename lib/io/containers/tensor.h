@@ -19,6 +19,11 @@ typedef struct {
     bool big_endian;
 } element_type;
 
+static inline bool is_integral(element_type type)
+{
+    return type.kind == ELEMENT_SIGNED || type.kind == ELEMENT_UNSIGNED;
+}
+
 /* Doubles as this machine holds them. */
 #define NATIVE_DOUBLE ((element_type){ELEMENT_FLOAT, sizeof(double), __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__})
 
@@ -50,6 +55,8 @@ void tensor_make_column_major(tensor *view);
 /* The number of entries; SIZE_MAX when that overflows. */
 size_t tensor_count(const tensor *view);
 
+/* Where entry number `index`, in row-major order, lies after the first: in elements. */
+size_t tensor_place(const tensor *view, size_t index);
 /* Whether every entry lies within the first `size` bytes of its storage, and there are no more entries than
  * those could hold. */
 bool tensor_fits(const tensor *view, uint64_t size);
@@ -59,11 +66,12 @@ tensor tensor_transposed(tensor view);
 tensor tensor_slice(tensor view, size_t axis, size_t start, size_t count);
 tensor tensor_row(tensor view, size_t index);
 
-/* Loads the storage, and checks that the tensor can be read from it. The next two begin with this. */
+/* Loads the storage, and checks that the tensor can be read from it. The next ones begin with this. */
 vg_status tensor_prepare(const tensor *view, vg_error *error);
 
 /* Widens the entries to row-major doubles: into `values`, or into a new array. */
 vg_status tensor_read(const tensor *view, double *values, vg_error *error);
+vg_status tensor_read_finite(const tensor *view, double *values, vg_error *error); /* refuses NaN and infinity */
 vg_status tensor_read_array(const tensor *view, vg_array *array, vg_error *error);
 /* As tensor_read_array, but of a large table it widens only the rows that `tokens` name. The others are zero. */
 vg_status tensor_read_rows(const tensor *view, const vg_array *tokens, vg_array *table, vg_error *error);

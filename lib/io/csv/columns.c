@@ -149,16 +149,22 @@ static void leave_out(const csv_table *table, size_t column, const char *reason)
                  reason);
 }
 
+/* Only the first few that are left out get a line each, since the notes must keep room for later warnings. */
 static void choose_numbers(csv_table *table)
 {
+    enum { MOST_NAMED = 12 };
+    size_t left_out = 0;
     for (size_t column = 0; column < table->width; column++) {
         const cell_kind kind = table->kinds[column];
         if (kind == CELL_NUMBER)
             table->chosen[table->chosen_count++] = column;
-        else if (kind != CELL_EMPTY || *csv_column_name(table, column))
+        else if ((kind != CELL_EMPTY || *csv_column_name(table, column)) && ++left_out <= MOST_NAMED)
             leave_out(table, column,
                       kind == CELL_EMPTY ? "is empty" : (kind == CELL_DATE ? "holds dates" : "holds text"));
     }
+    if (left_out > MOST_NAMED)
+        vg_notes_add(table->options->notes, "%s: left out %zu more that hold no numbers", table->name,
+                     left_out - MOST_NAMED);
 }
 
 /* The expected width settles a doubt. Without one, a name that says so is enough. */

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/errors.h"
 #include "base/memory.h"
 #include "io/batch/draft.h"
 #include "io/bytes.h"
@@ -127,13 +128,13 @@ static vg_status refuse_non_number(const csv_table *table, place at, vg_error *e
     const bool may_be_header = at.row == table->first && table->names == table->first;
     refuse_cell(table, at, kind == CELL_EMPTY ? "is empty" : problem, error);
     if (table->options->series && is_gap(table->grid, at))
-        return VG_FAIL(error, VG_BAD_DATA, "%s" GAPS_ADVICE, error ? error->message : "");
-    if (table->options->series && kind == CELL_TEXT && !may_be_header)
-        return VG_FAIL(error, VG_BAD_DATA,
-                       "%s; mend it or remove the row, or if it marks a gap, write NA and give --gaps",
-                       error ? error->message : "");
-    return VG_FAIL(error, VG_BAD_DATA, "%s; mend it%s", error ? error->message : "",
-                   may_be_header ? ", or give --header yes if the line is a header" : " or remove the row");
+        error_append(error, GAPS_ADVICE);
+    else if (table->options->series && kind == CELL_TEXT && !may_be_header)
+        error_append(error, "; mend it or remove the row, or if it marks a gap, write NA and give --gaps");
+    else
+        error_append(error, "; mend it%s",
+                     may_be_header ? ", or give --header yes if the line is a header" : " or remove the row");
+    return VG_BAD_DATA;
 }
 
 /* Checks that each chosen cell is a number, and that all have one decimal mark. */
@@ -228,10 +229,8 @@ vg_status vg_array_parse_csv(const char *name, const char *text, size_t length, 
         status = csv_find_order(&table, error);
     if (!status)
         status = gather(&table, array, error);
-    if (status && error)
-        vg_error_set(error, "%s: %s", name, error->message);
     free(table.kinds);
     free(table.chosen);
     csv_grid_free(&grid);
-    return status;
+    return failure_in(name, status, error);
 }

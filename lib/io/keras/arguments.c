@@ -104,12 +104,7 @@ expr *variable_in(const keras_use *c, const keras_layer *layer, size_t index)
         return graph_fail(c->graph, VG_BAD_DATA, "its weights are not where the file's configuration puts them");
     if (stored->type.size == 1)
         return keras_refuse(c, "a quantised weight");
-    expr *values = lowering_tensor(c->l, stored);
-    const double *entries = expr_values(values);
-    for (size_t i = 0; entries && i < values->count; i++)
-        if (!isfinite(entries[i]))
-            return graph_fail(c->graph, VG_BAD_DATA, "tensor '%s' holds a NaN or an infinite value", stored->name);
-    return values;
+    return lowering_tensor(c->l, stored, true);
 }
 
 expr *keras_refuse(const keras_use *c, const char *what)

@@ -143,8 +143,10 @@ expr *keras_compare(keras_use *c)
         return op_nonzero(op_multiply(a, b));
     if (is_kind(c->call, "LogicalOr tf.logical_or"))
         return op_not(op_multiply(op_not(a), op_not(b)));
-    const pairing kind = strstr(c->call->kind, "qual") ? PAIR_LESS_OR_EQUAL : PAIR_LESS;
-    return strstr(c->call->kind, "reater") ? op_pair(kind, b, a) : op_pair(kind, a, b);
+    const pairing kind =
+        ends_with(c->call->kind, "Equal") || ends_with(c->call->kind, "_equal") ? PAIR_LESS_OR_EQUAL : PAIR_LESS;
+    return is_kind(c->call, "Greater GreaterEqual tf.greater tf.greater_equal") ? op_pair(kind, b, a)
+                                                                                : op_pair(kind, a, b);
 }
 
 expr *keras_where(keras_use *c)

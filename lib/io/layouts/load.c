@@ -5,16 +5,6 @@
 #include "base/memory.h"
 #include "io/layouts/plan.h"
 
-static vg_status read_finite(const tensor *view, double *values, vg_error *error)
-{
-    vg_status status = tensor_read(view, values, error);
-    for (size_t i = 0, count = tensor_count(view); !status && i < count; i++)
-        if (!isfinite(values[i]))
-            return VG_FAIL(error, VG_BAD_DATA, "tensor '%s' holds %s", view->name,
-                           isnan(values[i]) ? "a NaN" : "an infinite value");
-    return status;
-}
-
 /* Where the file keeps the block that vegrad calls `gate`. */
 static size_t stored_block(const layer_plan *plan, weight_role role, size_t gate)
 {
@@ -45,7 +35,7 @@ static vg_status read_weight(const layer_plan *plan, weight_role role, double *v
     vg_status status = VG_OK;
     for (size_t gate = 0; !status && gate < plan_block_count(plan, role); gate++) {
         const tensor block = plan_block(plan, role, gate);
-        status = read_finite(&block, values + gate * tensor_count(&block), error);
+        status = tensor_read_finite(&block, values + gate * tensor_count(&block), error);
     }
     return status;
 }
@@ -69,8 +59,8 @@ static vg_status read_layer(const layer_plan *plan, const vg_layer *layer, vg_er
 /* `bias` starts as zeros. */
 static vg_status read_map(const linear_map *map, double *weight, double *bias, vg_error *error)
 {
-    vg_status status = read_finite(&map->weight, weight, error);
-    return status || !is_present(&map->bias) ? status : read_finite(&map->bias, bias, error);
+    vg_status status = tensor_read_finite(&map->weight, weight, error);
+    return status || !is_present(&map->bias) ? status : tensor_read_finite(&map->bias, bias, error);
 }
 
 /* The first `count` maps as one: y = A (B h + b) + a has the weight A B and the bias A b + a.

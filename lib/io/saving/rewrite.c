@@ -44,10 +44,7 @@ typedef struct {
 /* Where the view's entry number `index`, in row-major order, lies in the copy. */
 static size_t place_of(const copy *c, const tensor *view, size_t index)
 {
-    size_t place = (view->offset - c->whole->offset) / view->type.size;
-    for (size_t axis = view->rank; axis--; index /= view->shape[axis])
-        place += index % view->shape[axis] * view->strides[axis];
-    return place;
+    return (view->offset - c->whole->offset) / view->type.size + tensor_place(view, index);
 }
 
 static void store(const copy *c, const tensor *view, const double *values)

@@ -2,6 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/errors.h"
 #include "base/memory.h"
 #include "flow/systems/stacks.h"
 #include "io/layouts/blocks.h"
@@ -92,7 +93,7 @@ static vg_status list_mixers(const vg_subject_options *s, const container *file,
         vg_error_set(error, "there is no mixer named '%s'; it has:", s->select);
     mixer_site site;
     for (size_t next = 0, listed = 0; listed < MOST_LISTED && next_mixer(file, &next, &site); listed++)
-        vg_error_set(error, "%s\n  %s", error->message, *site.name ? site.name : site.kind->name);
+        error_append(error, "\n  %s", *site.name ? site.name : site.kind->name);
     return VG_BAD_DATA;
 }
 
@@ -168,10 +169,8 @@ vg_status subject_open_stack(const vg_subject_options *s, vg_subject *it, vg_err
     status = configured_kind(file) ? read_stack(file, &it->stack, error) : open_mixer(s, it, error);
     if (!status && !has_input(s))
         status = isolate_mixer(s, it, error);
-    if (status) {
-        vg_error_set(error, "%s: %s", s->model, error->message);
-        return status;
-    }
+    if (status)
+        return failure_in(s->model, status, error);
     const stack *model = it->stack;
     char name[VG_NAME_TEXT];
     if (model->is_bare)
@@ -202,13 +201,12 @@ bool stack_takes_tokens(const vg_subject_options *s, const vg_subject *it)
     return it->stack && it->model && !s->skip_front_end && stack_embedding(model_file(it->model), it->stack);
 }
 
+/* What cannot be vectors is taken for tokens, so that the message names the first that is not one. */
 static bool are_tokens(const vg_array *input, size_t width)
 {
-    const size_t last = input->rank > 1 ? input->shape[input->rank - 1] : 1;
-    bool is_whole = input->rank < 3 || last == 1;
-    for (size_t i = 0, count = vg_array_count(input); is_whole && last == width && i < count; i++)
-        is_whole = input->values[i] == floor(input->values[i]);
-    return is_whole && (input->integers || last == 1);
+    if (last_length(input) == 1)
+        return width > 1 || could_be_tokens(input);
+    return input->rank < 3 && input->integers;
 }
 
 vg_status stack_read_embedding(const vg_subject_options *s, vg_subject *it, const vg_array *input, vg_array *table,

@@ -2,6 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/errors.h"
 #include "base/memory.h"
 #include "io/subject/whole.h"
 
@@ -53,8 +54,8 @@ static void begin_kind(comparison *c, const char *what, size_t steps, size_t wid
     for (output_layout layout = 0; layout < LAYOUT_COUNT; layout++)
         c->now[layout] =
             (mismatch){.fits = c->sequences > 1 || layout == LAST_STEP || total == steps * width, .what = what};
-    vg_error_set(&c->shapes, "%s\n  %s: [%zu, %zu, %zu], or [%zu, %zu] at the last step", c->shapes.message, what,
-                 c->sequences, steps, width, c->sequences, width);
+    error_append(&c->shapes, "\n  %s: [%zu, %zu, %zu], or [%zu, %zu] at the last step", what, c->sequences, steps,
+                 width, c->sequences, width);
 }
 
 static void end_kind(comparison *c)
@@ -106,14 +107,11 @@ static vg_status compare_graph(comparison *c, const vg_subject *it, vg_error *er
     vg_status status = VG_OK;
     for (size_t i = 0; !status && i < c->sequences; i++) {
         const vg_sequence *input = &model_batch(it)->sequences[i];
-        if (!is_wired_for(&w, input)) {
-            wiring_free(&w);
-            status = wire(&it->graph->feed, watched_part(it), input->steps, input->width, &w, error);
-            if (!status && !w.output.value)
-                break;
-            if (!status)
-                status = wiring_prepare(&w, (expr_list){0}, EXPRS(w.output.value), error);
-        }
+        status = wire_for(&it->graph->feed, watched_part(it), input, &w, error);
+        if (!status && !w.output.value)
+            break;
+        if (!status && !w.run)
+            status = wiring_prepare(&w, (expr_list){0}, EXPRS(w.output.value), error);
         if (!status)
             status = compare_calls(c, &w, input, i, error);
     }
@@ -169,7 +167,7 @@ static vg_status judge(const comparison *c, const vg_subject_options *s, vg_subj
         "pass). The input may be prepared otherwise, or the model is not the one that vegrad computes",
         best->what, s->expect, best->sequence, best->step, best->ours, best->theirs, allowed);
     for (size_t i = 0; i < it->assumptions.count; i++)
-        vg_error_set(error, "%s\n  assumed: %s", error->message, it->assumptions.items[i]);
+        error_append(error, "\n  assumed: %s", it->assumptions.items[i]);
     return VG_BAD_DATA;
 }
 

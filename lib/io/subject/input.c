@@ -2,6 +2,7 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "base/errors.h"
 #include "io/subject/whole.h"
 #include "io/text.h"
 
@@ -19,12 +20,8 @@ vg_array_options vg_subject_array_options(const vg_subject_options *s, vg_notes 
 vg_status array_from(const char *path, const vg_array *given, const vg_array_options *reading, vg_array *array,
                      vg_error *error)
 {
-    if (!given)
-        return vg_array_read(path, reading, array, error);
-    const vg_status status = vg_array_copy(given, reading, array, error);
-    if (status)
-        vg_error_set(error, "%s: %s", path, error->message);
-    return status;
+    return given ? failure_in(path, vg_array_copy(given, reading, array, error), error)
+                 : vg_array_read(path, reading, array, error);
 }
 
 static vg_status make_noise(const vg_subject_options *s, size_t width, vg_subject *it, vg_error *error)
@@ -45,16 +42,15 @@ static vg_status make_noise(const vg_subject_options *s, size_t width, vg_subjec
     return vg_batch_noise(s->samples, steps, width, s->input_scale, s->seed, &it->batch, error);
 }
 
-static bool is_all_whole(const vg_array *array, double *lowest, double *highest)
+/* Whole numbers that are not just signs or truth values. */
+static bool looks_like_indices(const vg_array *array)
 {
-    *lowest = *highest = array->values[0];
+    bool any_negative = false, any_large = false;
     for (size_t i = 0, count = vg_array_count(array); i < count; i++) {
-        if (array->values[i] > floor(array->values[i])) /* a gap passes */
-            return false;
-        *lowest = fmin(*lowest, array->values[i]);
-        *highest = fmax(*highest, array->values[i]);
+        any_negative |= array->values[i] < 0;
+        any_large |= array->values[i] > 1;
     }
-    return true;
+    return array->integers && any_large && !any_negative;
 }
 
 /* Whole numbers are tokens if the model records an embedding, or if they cannot be the layer's own input. Sets `name`
@@ -63,16 +59,13 @@ static vg_status choose_embedding(const vg_subject_options *s, const vg_subject 
                                   const char **name, vg_error *error)
 {
     const vg_front_end *front = &it->source->front_end;
-    const size_t last = input->rank > 1 ? input->shape[input->rank - 1] : 1;
-    const bool fits_layer = last == it->network->inputs;
-    double lowest, highest;
+    const bool fits_layer = last_length(input) == it->network->inputs;
     *name = s->embedding;
-    if (*name || s->skip_front_end || !front->embedding || (input->rank > 2 && last != 1) ||
-        !is_all_whole(input, &lowest, &highest))
+    if (*name || s->skip_front_end || !front->embedding || !could_be_tokens(input))
         return VG_OK;
     if (front->embedding_recorded || (input->integers && !fits_layer))
         *name = front->embedding;
-    else if (lowest >= 0 && highest > 1 && input->integers)
+    else if (looks_like_indices(input))
         return VG_FAIL(error, VG_BAD_DATA,
                        "the whole numbers could be tokens or the layer's own input; say which with --embedding %s or "
                        "--skip-front-end",
@@ -94,7 +87,7 @@ static vg_status read_embedding(const vg_subject_options *s, vg_subject *it, con
                  vg_model_tensor(it->model, index).name,
                  is_guess ? ", the only tensor that fits (see --embedding)" : "");
     status = tensor_read_rows(&model_file(it->model)->tensors.items[index], input, table, error);
-    return status ? VG_FAIL(error, status, "%s: %s", name_or(s->model, "the model"), error->message) : VG_OK;
+    return failure_in(name_or(s->model, "the model"), status, error);
 }
 
 static vg_padding padding_of(const vg_subject_options *s)
@@ -129,24 +122,21 @@ static vg_batch_options batch_options(const vg_subject_options *s, size_t width,
                               .notes = &it->description};
 }
 
-/* What to add to the news that the input has the wrong width. */
-static void advise(const vg_subject *it, bool whole_numbers, vg_error *error)
+/* What to add to the news that the input has the wrong width. A column that the reader left out may be the cause. */
+static void advise_on_width(const vg_subject *it, size_t width, bool whole_numbers, vg_error *error)
 {
-    if (it->source->front_end.other)
-        vg_error_set(error, "%s. The model has %s in front: give the recurrent layer's own input", error->message,
-                     it->source->front_end.other);
-    else if (whole_numbers)
-        vg_error_set(error, "%s. If these are tokens, name their embedding with --embedding TENSOR", error->message);
-    else
-        vg_error_set(error, "%s. The recurrent layer's own input is wanted, after any layers in front of it",
-                     error->message);
-}
-
-/* A column that the reader left out may be why the input is too narrow. */
-static void recall_left_out(const vg_subject *it, vg_error *error)
-{
+    const vg_front_end *front = it->source && width > 1 ? &it->source->front_end : NULL;
+    if (is_fed(it))
+        error_append(error, ". The model's input '%s' has shape %s", it->graph->feed.fed.name,
+                     port_shape_text(&it->graph->feed.fed).text);
+    else if (front && front->other)
+        error_append(error, ". The model has %s in front: give the recurrent layer's own input", front->other);
+    else if (front && whole_numbers)
+        error_append(error, ". If these are tokens, name their embedding with --embedding TENSOR");
+    else if (front)
+        error_append(error, ". The recurrent layer's own input is wanted, after any layers in front of it");
     for (const char *note = it->description.text; (note = strstr(note, ": left out column")); note++)
-        vg_error_set(error, "%s. The reader%.*s", error->message, (int)strcspn(note + 1, "\n"), note + 1);
+        error_append(error, ". The reader%.*s", (int)strcspn(note + 1, "\n"), note + 1);
 }
 
 /* Whether the array is a batch whose first axis could be time. Sequences of one step are never what is meant. */
@@ -158,50 +148,36 @@ static bool may_be_time_first(const vg_array *input, const vg_batch_options *opt
 }
 
 /* Takes over `input`. */
-static vg_status prepare_for_graph(const vg_subject_options *s, vg_array *input, vg_batch_options options,
-                                   vg_subject *it, vg_error *error)
+static vg_status prepare(const vg_subject_options *s, vg_array *input, const vg_batch_options *options, vg_subject *it,
+                         vg_error *error)
 {
-    const bool fits =
-        s->frame || !options.width || (input->rank > 1 ? input->shape[input->rank - 1] : 1) == options.width;
-    const vg_status status = vg_batch_from_array(input, &options, &it->batch, error);
-    if (status && !fits) {
-        const port *fed = &it->graph->feed.fed;
-        vg_error_set(error, "%s. The model's input '%s' has shape %s", error->message, fed->name,
-                     port_shape_text(fed).text);
-        recall_left_out(it, error);
-    }
-    if (status)
-        vg_error_set(error, "%s: %s", name_or(s->input, "the input"), error->message);
-    return status;
+    const bool whole_numbers = input->integers;
+    const bool fits = options->embedding || s->frame || !options->width || last_length(input) == options->width;
+    const vg_status status = vg_batch_from_array(input, options, &it->batch, error);
+    if (status && !fits)
+        advise_on_width(it, options->width, whole_numbers, error);
+    return failure_in(name_or(s->input, "the input"), status, error);
 }
 
-/* The same for the recurrent part's own input. */
-static vg_status prepare(const vg_subject_options *s, vg_array *input, vg_batch_options options, vg_subject *it,
-                         vg_error *error)
+/* The same where no graph runs in front of the part, so that tokens are embedded here. */
+static vg_status prepare_for_part(const vg_subject_options *s, vg_array *input, vg_batch_options options,
+                                  vg_subject *it, vg_error *error)
 {
     vg_array embedding = {0};
     vg_status status = it->source ? read_embedding(s, it, input, &embedding, error) : VG_OK;
     if (it->stack)
         status = stack_read_embedding(s, it, input, &embedding, error);
-    const vg_front_end *front = it->source ? &it->source->front_end : NULL;
-    const bool whole_numbers = input->integers;
-    const bool fits =
-        embedding.rank || s->frame || (input->rank > 1 ? input->shape[input->rank - 1] : 1) == options.width;
     options.embedding = embedding.rank ? &embedding : NULL;
     if (it->source && it->source->time_first && !s->time_first && !s->batch_first &&
         may_be_time_first(input, &options)) {
         options.time_first = true;
         vg_notes_add(&it->description, "input: time is the first axis, as the model records (see --batch-first)");
     }
-    if (!status && (status = vg_batch_from_array(input, &options, &it->batch, error)) == VG_BAD_DATA && front &&
-        !fits && options.width > 1)
-        advise(it, whole_numbers, error);
-    if (status && !fits && options.width)
-        recall_left_out(it, error);
-    if (status)
-        vg_error_set(error, "%s: %s", name_or(s->input, "the input"), error->message);
-    else if (front && front->other)
-        vg_notes_add(&it->description, "assumed: the input is the recurrent layer's own, after %s", front->other);
+    status =
+        status ? failure_in(name_or(s->input, "the input"), status, error) : prepare(s, input, &options, it, error);
+    if (!status && it->source && it->source->front_end.other)
+        vg_notes_add(&it->description, "assumed: the input is the recurrent layer's own, after %s",
+                     it->source->front_end.other);
     vg_array_free(&embedding);
     return status;
 }
@@ -238,7 +214,7 @@ static vg_status read_input(const vg_subject_options *s, size_t width, vg_subjec
     if (!status && it->graph)
         status = subject_claim_input(s, it, &input, &options, error);
     if (!status)
-        status = (is_fed(it) ? prepare_for_graph : prepare)(s, &input, options, it, error);
+        status = is_fed(it) ? prepare(s, &input, &options, it, error) : prepare_for_part(s, &input, options, it, error);
     vg_array_free(&input);
     vg_array_free(&lengths);
     return status;
@@ -261,9 +237,7 @@ vg_status vg_subject_read_series(const vg_subject_options *s, vg_notes *notes, v
         status = VG_FAIL(error, VG_BAD_DATA, "a series is [T] or [T, d], not %zu sequences", batch->count);
         vg_batch_free(batch);
     }
-    if (status && error)
-        vg_error_set(error, "%s: %s", s->input, error->message);
-    return status;
+    return failure_in(s->input, status, error);
 }
 
 vg_status subject_make_batch(const vg_subject_options *s, size_t width, vg_subject *it, vg_error *error)
@@ -282,8 +256,8 @@ static vg_status read_state(const vg_subject_options *s, vg_subject *it, vg_erro
     vg_array states;
     vg_status status =
         array_from(name, s->state_array, &(vg_array_options){.width = size, .notes = &it->description}, &states, error);
-    if (!status && (status = vg_batch_set_states(&it->batch, &states, size, error)))
-        vg_error_set(error, "%s: %s", name, error->message);
+    if (!status)
+        status = failure_in(name, vg_batch_set_states(&it->batch, &states, size, error), error);
     vg_notes_add(&it->description, "input: the initial state is from %s", name);
     vg_array_free(&states);
     return status;

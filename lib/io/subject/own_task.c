@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "base/errors.h"
 #include "base/memory.h"
 #include "io/subject/steps.h"
 #include "io/text.h"
@@ -143,8 +144,8 @@ static vg_status ask_for_data(const vg_subject_options *s, const vg_subject *it,
         static const char *const NAMES[] = {"columns", "header", "totals", "decimal", "gaps", "normalize"};
         for (size_t i = 0; i < COUNT_OF(NAMES); i++)
             if (recorded(it, NAMES[i]) && !is_word_in(recorded(it, NAMES[i]), "auto refuse none"))
-                vg_error_set(&advice, "%s --%s %s", advice.message, NAMES[i], recorded(it, NAMES[i]));
-        vg_error_set(&advice, "%s --window %zu", advice.message, recorded_size(it, "steps"));
+                error_append(&advice, " --%s %s", NAMES[i], recorded(it, NAMES[i]));
+        error_append(&advice, " --window %zu", recorded_size(it, "steps"));
     }
     const char *name = recorded(it, "input");
     return VG_FAIL(error, VG_BAD_DATA,

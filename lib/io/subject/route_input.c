@@ -4,11 +4,6 @@
 #include "base/memory.h"
 #include "io/subject/whole.h"
 
-static size_t last_length(const vg_array *array)
-{
-    return array->rank > 1 ? array->shape[array->rank - 1] : 1;
-}
-
 static size_t entries_from(const vg_array *array, size_t first)
 {
     size_t product = 1;
@@ -24,7 +19,7 @@ static void flatten_from(vg_array *array, size_t last)
     array->rank = last + 1;
 }
 
-static bool could_be_tokens(const vg_array *array)
+bool could_be_tokens(const vg_array *array)
 {
     for (size_t i = 0, count = vg_array_count(array); i < count; i++)
         if (array->values[i] > floor(array->values[i]))

@@ -47,6 +47,15 @@ void sentences_free(vg_sentences *list);
 vg_status array_from(const char *path, const vg_array *given, const vg_array_options *reading, vg_array *array,
                      vg_error *error);
 
+/* Whole numbers, or gaps, in a shape that has no axis of features. */
+bool could_be_tokens(const vg_array *array);
+
+/* The width of a step, if the last axis holds the features. */
+static inline size_t last_length(const vg_array *array)
+{
+    return array->rank > 1 ? array->shape[array->rank - 1] : 1;
+}
+
 static inline bool has_input(const vg_subject_options *options)
 {
     return options->input || options->input_array;

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/errors.h"
 #include "base/memory.h"
 #include "flow/systems/graphs.h"
 
@@ -70,6 +71,7 @@ vg_status subject_open_graph(const vg_subject_options *s, const part_plan *plan,
 void subject_free_graph(vg_subject *it)
 {
     if (it->graph) {
+        wiring_free(&it->graph->first);
         feed_free(&it->graph->feed);
         vg_batch_free(&it->graph->given);
     }
@@ -89,7 +91,7 @@ static void describe_feed(const vg_subject_options *s, vg_subject *it)
     vg_error pairs = {""};
     for (size_t i = 0; i < f->model->inputs.count; i++)
         if (f->roles[i].is_state && strlen(pairs.message) < 300)
-            vg_error_set(&pairs, "%s%s'%s' ← '%s'", pairs.message, *pairs.message ? ", " : "", inputs[i].name,
+            error_append(&pairs, "%s'%s' ← '%s'", *pairs.message ? ", " : "", inputs[i].name,
                          outputs[f->roles[i].next].name);
     if (f->state_count)
         vg_notes_add(&it->description, "%s: the state is %s%s, from zero%s", s->carry ? "network" : "assumed",
@@ -124,18 +126,17 @@ static void advise_on_failure(const vg_subject_options *s, const vg_subject *it,
 {
     const feed *f = &it->graph->feed;
     const size_t steps = model_batch(it)->sequences->steps, recorded = feed_recorded_steps(f);
-    vg_error_set(error, "%s: %s", s->model, error->message);
+    failure_in(s->model, status, error);
     if (status == VG_BAD_DATA && recorded && steps != recorded)
-        vg_error_set(error, "%s\nThe input has %zu steps where the file records %zu; --window cuts longer sequences.",
-                     error->message, steps, recorded);
+        error_append(error, "\nThe input has %zu steps where the file records %zu; --window cuts longer sequences.",
+                     steps, recorded);
     else if (status == VG_BAD_DATA && f->by_steps && model_batch(it)->sequences->width == 1 && !s->frame)
-        vg_error_set(error, "%s\nIf the model takes many samples at a time, give their number with --frame.",
-                     error->message);
+        error_append(error, "\nIf the model takes many samples at a time, give their number with --frame.");
     else if (it->graph->plan && status != VG_BAD_CALL)
-        vg_error_set(error, "%s\nWith --skip-front-end, --input is the recurrent part's own, of width %zu.",
-                     error->message, it->network->inputs);
+        error_append(error, "\nWith --skip-front-end, --input is the recurrent part's own, of width %zu.",
+                     it->network->inputs);
     else if (status == VG_UNSUPPORTED && vg_model_part_count(it->model))
-        vg_error_set(error, "%s\nIts recurrent parts can still be analysed, as with --select %s.", error->message,
+        error_append(error, "\nIts recurrent parts can still be analysed, as with --select %s.",
                      vg_model_part(it->model, 0)->name);
 }
 
@@ -198,9 +199,23 @@ static vg_status wire_whole(const struct vg_subject_graph *use, size_t steps, wi
 
 static vg_status build_sequence_graph(void *context, size_t steps, sequence_graph *made, vg_error *error)
 {
-    wiring w;
-    const vg_status status = wire_whole(context, steps, &w, error);
-    *made = (sequence_graph){w.lowering.graph, w.input, w.x, w.y};
+    struct vg_subject_graph *use = context;
+    const vg_status status = use->first.output.value ? VG_OK : wire_whole(use, steps, &use->first, error);
+    *made = (sequence_graph){use->first.lowering.graph, use->first.input, use->first.x, use->first.y};
+    use->first = (wiring){0};
+    return status;
+}
+
+/* Lowering reads every weight, so the first graph serves all who ask for it. */
+static vg_status wire_first(const vg_subject *it, vg_error *error)
+{
+    struct vg_subject_graph *use = it->graph;
+    if (use->first.output.value)
+        return VG_OK;
+    use->width = it->batch.sequences->width;
+    const vg_status status = wire_whole(use, it->batch.sequences->steps, &use->first, error);
+    if (status)
+        wiring_free(&use->first);
     return status;
 }
 
@@ -214,34 +229,25 @@ static vg_status make_whole_system(const vg_subject_options *s, vg_subject *it, 
     if (!it->parts)
         return out_of_memory(error, "the parts");
     memcpy(it->parts[it->part_count++].name, WHOLE_NAME, sizeof WHOLE_NAME);
-    const size_t steps = it->batch.sequences->steps;
-    it->graph->width = it->batch.sequences->width;
-    wiring w;
-    const vg_status status = wire_whole(it->graph, steps, &w, error);
-    if (!status)
-        describe_whole(s, it, &w);
-    if (!status && w.state)
-        return system_from_step_graph((step_graph){w.lowering.graph, w.input, w.state, w.x, w.y, w.next},
-                                      &it->parts->system, error);
-    wiring_free(&w);
-    const sequence_builder builder = {.build = build_sequence_graph, .context = it->graph, .steps = steps};
-    return status ? status : system_from_sequence_graphs(builder, &it->parts->system, error);
-}
-
-static bool runs_whole(const vg_subject *it)
-{
-    wiring w;
-    it->graph->width = it->batch.sequences->width;
-    const bool runs = !wire_whole(it->graph, it->batch.sequences->steps, &w, NULL);
-    wiring_free(&w);
-    return runs;
+    const vg_status status = wire_first(it, error);
+    if (status)
+        return status;
+    const wiring w = it->graph->first;
+    describe_whole(s, it, &w);
+    if (!w.state)
+        return system_from_sequence_graphs(
+            (sequence_builder){.build = build_sequence_graph, .context = it->graph, .steps = w.steps},
+            &it->parts->system, error);
+    it->graph->first = (wiring){0};
+    return system_from_step_graph((step_graph){w.lowering.graph, w.input, w.state, w.x, w.y, w.next},
+                                  &it->parts->system, error);
 }
 
 /* An answer about the part would be taken for the model's, so where the two differ the model takes its place. */
 static void choose_what_to_judge(const vg_subject_options *s, vg_subject *it)
 {
     it->bypass = find_bypass(&it->graph->feed, watched_part(it), it->batch.sequences);
-    if (!it->bypass || !may_judge_whole(s) || !runs_whole(it))
+    if (!it->bypass || !may_judge_whole(s) || wire_first(it, NULL))
         return;
     vg_notes_add(&it->description, "network: that part is not judged alone, since %s", it->bypass);
     vg_network_free(it->network);
@@ -269,10 +275,10 @@ vg_status subject_run_graph(const vg_subject_options *s, vg_subject *it, vg_erro
 {
     if (!is_fed(it))
         return VG_OK;
+    keep_whole_calls(it);
     if (s->needs_answer && it->graph->plan && !it->graph->feed.by_steps)
         choose_what_to_judge(s, it);
     describe_feed(s, it);
-    keep_whole_calls(it);
     const vg_status status = it->graph->plan ? feed_part(s, it, error) : make_whole_system(s, it, error);
     if (status)
         advise_on_failure(s, it, status, error);
@@ -292,12 +298,9 @@ vg_status vg_subject_head_gradients(const vg_subject *subject, size_t part, vg_g
     for (size_t i = 0; !status && i < subject->batch.count; i++) {
         const vg_sequence *input = &subject->graph->given.sequences[subject->batch.first + i];
         vg_trajectory *trajectory = NULL;
-        if (!is_wired_for(&w, input)) {
-            wiring_free(&w);
-            status = wire(&subject->graph->feed, cut, input->steps, input->width, &w, error);
-            if (!status)
-                status = prepare_head(&w, error);
-        }
+        status = wire_for(&subject->graph->feed, cut, input, &w, error);
+        if (!status && !w.run)
+            status = prepare_head(&w, error);
         if (!status)
             status = wiring_run(&w, input, 0, error);
         if (!status)

@@ -11,6 +11,7 @@ struct vg_subject_graph {
     bool is_fed;           /* the sequences are the model's own input, not the part's */
     size_t width;          /* of those */
     vg_batch given;        /* the same, where the subject's batch is what they have become at the part */
+    wiring first;          /* the whole model for the first sequence, until its system takes that over */
 };
 
 /* Whether the options ask for the whole of the open model, and not for a recurrent part. */

@@ -3,14 +3,14 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/errors.h"
 #include "base/memory.h"
 
 shape_text port_shape_text(const port *p)
 {
     vg_error text = {"["};
     for (size_t axis = 0; axis < p->shape.rank; axis++)
-        vg_error_set(&text, p->shape.size[axis] ? "%s%s%zu" : "%s%s?", text.message, axis ? ", " : "",
-                     p->shape.size[axis]);
+        error_append(&text, p->shape.size[axis] ? "%s%zu" : "%s?", axis ? ", " : "", p->shape.size[axis]);
     shape_text made;
     snprintf(made.text, sizeof made.text, "%.180s]", p->has_shape ? text.message : "[not recorded");
     return made;
@@ -23,8 +23,8 @@ static vg_status find_port(const port *ports, size_t count, const char *kind, co
         if (same_text(ports[*index].name, name))
             return VG_OK;
     vg_error_set(error, "the model has no %s named '%s'; it has:", kind, name);
-    for (size_t i = 0; error && i < count; i++)
-        vg_error_set(error, "%s\n  %s", error->message, ports[i].name);
+    for (size_t i = 0; i < count; i++)
+        error_append(error, "\n  %s", ports[i].name);
     return VG_BAD_CALL;
 }
 

@@ -72,17 +72,14 @@ typedef struct {
 
 /* A failure that spoils only part of the graph is in `output`, or in the lowering. Call wiring_free in any case. */
 vg_status wire(const feed *f, watch part, size_t steps, size_t width, wiring *w, vg_error *error);
+/* The same, unless `w` is ready to run this sequence already. A new one has no `run`, and is yet to be prepared. */
+vg_status wire_for(const feed *f, watch part, const vg_sequence *sequence, wiring *w, vg_error *error);
 void wiring_free(wiring *w);
 
 /* Readies the graph to give these results, and their derivative with respect to these sources. */
 vg_status wiring_prepare(wiring *w, expr_list sources, expr_list results, vg_error *error);
 /* Makes call number `call` of a sequence, from 0: one step, or else the whole of it. */
 vg_status wiring_run(wiring *w, const vg_sequence *sequence, size_t call, vg_error *error);
-
-static inline bool is_wired_for(const wiring *w, const vg_sequence *sequence)
-{
-    return w->run && (w->state || w->steps == sequence->steps);
-}
 
 static inline size_t call_count(const wiring *w, const vg_sequence *sequence)
 {

@@ -176,12 +176,9 @@ vg_status run_front_end(const feed *f, watch part, const vg_batch *batch, vg_bat
     vg_status status = made ? VG_OK : out_of_memory(error, "the recurrent part's input");
     for (size_t i = 0; !status && i < batch->count; i++) {
         const vg_sequence *input = &batch->sequences[i];
-        if (!is_wired_for(&r.wired, input)) {
-            wiring_free(&r.wired);
-            status = wire(f, part, input->steps, input->width, &r.wired, error);
-            if (!status)
-                status = prepare(&r, error);
-        }
+        status = wire_for(f, part, input, &r.wired, error);
+        if (!status && !r.wired.run)
+            status = prepare(&r, error);
         if (!status)
             status = run_sequence(&r, input, i, error);
     }

@@ -1,6 +1,7 @@
 /* What the lowerings of all formats share. */
 #include <stdio.h>
 
+#include "base/errors.h"
 #include "io/whole/whole.h"
 
 void whole_count_layer(arena *memory, whole *model, const char *name, bool refused)
@@ -12,7 +13,7 @@ void whole_count_layer(arena *memory, whole *model, const char *name, bool refus
             return;
         }
     if (model->kinds.count < MOST_KINDS)
-        (void)APPEND(memory, model->kinds, (layer_kind){name, 1, refused});
+        (void)APPEND(memory, model->kinds, (vg_layer_kind){name, 1, refused});
 }
 
 lowered lowering_settle(lowering *l, expr *value, const char *where)
@@ -23,14 +24,14 @@ lowered lowering_settle(lowering *l, expr *value, const char *where)
         return (lowered){.value = value};
     graph_recover(l->graph);
     if (where)
-        vg_error_set(&error, "%s: %s", where, error.message);
+        failure_in(where, status, &error);
     char *reason = graph_allocate(l->graph, strlen(error.message) + 1, 1);
     if (!reason)
         return (lowered){NULL, VG_NO_MEMORY, "not enough memory for the graph"};
     return (lowered){NULL, status, memcpy(reason, error.message, strlen(error.message))};
 }
 
-expr *lowering_tensor(lowering *l, const tensor *stored)
+expr *lowering_tensor(lowering *l, const tensor *stored, bool is_weight)
 {
     vg_error error;
     dims shape = {.rank = stored->rank};
@@ -38,7 +39,7 @@ expr *lowering_tensor(lowering *l, const tensor *stored)
     vg_status status = tensor_prepare(stored, &error);
     double *values = status ? NULL : graph_allocate(l->graph, tensor_count(stored), sizeof *values);
     if (values)
-        status = tensor_read(stored, values, &error);
+        status = (is_weight ? tensor_read_finite : tensor_read)(stored, values, &error);
     if (status)
         return graph_fail(l->graph, status, "%s", error.message);
     return values ? op_weights(l->graph, shape, values) : op_scalar(l->graph, 0);

@@ -60,8 +60,7 @@ vg_status vg_model_outline(vg_model *model, const vg_subject_options *options, v
     if (!outline->inputs || !outline->outputs || !outline->kinds)
         return out_of_memory(error, "the outline");
     for (size_t i = 0; i < found->kinds.count; i++)
-        outline->kinds[i] =
-            (vg_layer_kind){found->kinds.items[i].name, found->kinds.items[i].count, found->kinds.items[i].refused};
+        outline->kinds[i] = found->kinds.items[i];
     feed f;
     const vg_status status = feed_create(&f, found, options, 0, error);
     if (!status) {

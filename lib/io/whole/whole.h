@@ -5,6 +5,7 @@
 
 #include "cells/recurrence.h"
 #include "io/layouts/plan.h"
+#include "vegrad/outline.h"
 
 enum { NO_AXIS = -1 };
 
@@ -63,18 +64,12 @@ typedef struct {
     expr *embedded;               /* (T, width): the tokens' embedding */
 } lowering;
 
-typedef struct {
-    const char *name; /* such as "Conv", or "Dense" */
-    size_t count;
-    bool refused;
-} layer_kind;
-
 typedef struct whole whole;
 struct whole {
     LIST(port) inputs, outputs;
-    LIST(layer_kind) kinds; /* see whole_count_layer */
-    bool may_carry_state;   /* further inputs and outputs can pair up as the state of a step graph */
-    bool takes_fewer_steps; /* its layers hold no trace of the length that an input declares */
+    LIST(vg_layer_kind) kinds; /* see whole_count_layer */
+    bool may_carry_state;      /* further inputs and outputs can pair up as the state of a step graph */
+    bool takes_fewer_steps;    /* its layers hold no trace of the length that an input declares */
     /* Fills `outputs`. It leaves the graph with no failure, unless memory ran out. */
     void (*lower)(const whole *model, lowering *l);
     void *context; /* the layout's */
@@ -87,8 +82,8 @@ void whole_count_layer(arena *memory, whole *model, const char *name, bool refus
  * "Conv node 'conv1'", in front of its message. */
 lowered lowering_settle(lowering *l, expr *value, const char *where);
 
-/* A file's tensor as a constant. */
-expr *lowering_tensor(lowering *l, const tensor *stored);
+/* A file's tensor as a constant. A mask, unlike a weight, may hold infinities. */
+expr *lowering_tensor(lowering *l, const tensor *stored, bool is_weight);
 
 /* op_recurrence for layer `layer` of a part's plan. Every recurrent layer goes through this. */
 recurrence lowering_recurrence(lowering *l, const part_plan *plan, size_t layer, expr *x, expr *initial, expr *mask);

@@ -191,6 +191,14 @@ vg_status wire(const feed *f, watch part, size_t steps, size_t width, wiring *w,
     return graph_status(g, error);
 }
 
+vg_status wire_for(const feed *f, watch part, const vg_sequence *sequence, wiring *w, vg_error *error)
+{
+    if (w->run && (w->state || w->steps == sequence->steps))
+        return VG_OK;
+    wiring_free(w);
+    return wire(f, part, sequence->steps, sequence->width, w, error);
+}
+
 vg_status wiring_prepare(wiring *w, expr_list sources, expr_list results, vg_error *error)
 {
     graph *g = w->lowering.graph;

@@ -219,6 +219,16 @@ Test(csv, asks_about_a_total_that_may_be_chance)
     assert_reads("a\n5.000\n6.000\n5.000\n4.000\n5.000\n", SERIES, 5, 1, (double[]){5, 6, 5, 4, 5});
 }
 
+Test(csv, many_columns_of_text_leave_room_for_later_notes)
+{
+    const char *row = "1.5";
+    for (size_t i = 0; i < 300; i++)
+        row = formatted("%s,x", row);
+    vg_notes notes = {""};
+    assert_reads(formatted("%s\n%s\n", row, row), (vg_array_options){.notes = &notes}, 2, 1, (double[]){1.5, 1.5});
+    assert_contains(notes.text, "left out 288 more");
+}
+
 Test(csv, gaps_are_refused_or_kept)
 {
     const char *const texts[] = {"a,b\n1.5,\n2,\n3.5,7\n", "a,b\n1.5,-\n2,NA\n3.5,7\n", "b\n5\n\n7\n"};
