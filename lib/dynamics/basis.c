@@ -136,7 +136,7 @@ static void join(basis *b)
     b->split = false;
 }
 
-VECTORISED static void add_noise(rows a, const double *noise)
+VECTORISED static void perturb_entries(rows a, const double *noise)
 {
     for (size_t i = 0; i < a.count; i++) {
         double *x = row_at(a, i);
@@ -356,7 +356,7 @@ static void fit_exponents(basis *b, double depth)
 void basis_reduce(basis *b, const double *weights, double depth)
 {
     if (b->is_dropping && b->is_twin)
-        add_noise(basis_block(b, 0), b->noise);
+        perturb_entries(basis_block(b, 0), b->noise);
     weigh(b, weights, 1);
     const factorisation lu = factorise(b);
     fit_exponents(b, depth + (isfinite(lu.lost_bits) ? adopt(b, &lu) : eliminate_split(b)));
