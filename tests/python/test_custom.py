@@ -164,3 +164,36 @@ def test_stock_flax_and_equinox_cells():
 
         expected = np.linalg.norm(np.hstack(jax.tree.leaves(jax.jit(jax.jacobian(run))(start))), 2)
         assert norms(vegrad.custom_cell(cell, x, start))[1, 12] == approx(np.log10(expected), abs=1e-4)
+
+
+def test_a_step_may_take_its_state_first_though_no_shape_shows_it():
+    w, u, x = (jnp.asarray(np.random.default_rng(i).normal(size=(n, 3))) for i, n in enumerate((3, 3, 9)))
+
+    def advance(x, s):
+        return jnp.tanh(s @ w + x @ u)
+
+    wanted = norms(vegrad.custom_cell(advance, x, jnp.zeros(3)))
+    for step in (
+        lambda h, x: advance(x, h),
+        lambda carry, x: (advance(x, carry),) * 2,
+        lambda s, u: (advance(u, s), None),
+    ):
+        assert_allclose(norms(vegrad.custom_cell(step, x, jnp.zeros(3))), wanted)
+    for unclear in lambda a, b: (advance(b, a), None), lambda a, b: (advance(a, b),) * 2:
+        pytest.raises(ValueError, vegrad.custom_cell, unclear, x, jnp.zeros(3)).match("form of scan")
+    pytest.raises(ValueError, vegrad.custom_cell, linen.GRUCell(3), x, jnp.zeros(3)).match("bind")
+
+
+def test_a_step_may_take_each_array_of_its_state_apart():
+    lstm, x, state = nn.LSTMCell(2, 3), torch.randn(4, 7, 2), (torch.zeros(4, 3),) * 2
+    apart = vegrad.custom_cell(lambda x, h, c: lstm(x, (h, c)), x, state)
+    assert_allclose(norms(apart), norms(vegrad.custom_cell(lstm, x, state)))
+
+
+def test_rows_that_batch_norm_joins_are_said_to_be_one_system():
+    norm, x, h = nn.BatchNorm1d(3), torch.randn(6, 4, 3), torch.zeros(4, 3)
+    joined = vegrad.custom_cell(lambda x, h: norm(x + h).tanh(), x, h)
+    assert len(norms(joined)) == 1 and "one system" in joined.assumptions[0]
+    norm.eval()
+    apart = vegrad.custom_cell(lambda x, h: norm(x + h).tanh(), x, h)
+    assert len(norms(apart)) == 4 and not apart.assumptions

@@ -102,3 +102,11 @@ def test_the_notebook_finds_the_fault_and_repairs_it():
         if cell["cell_type"] == "code":
             exec("".join(cell["source"]), names)
     assert names["before"] < 0.65 and names["after"] > 0.95
+
+
+def test_a_model_of_ones_own_may_take_time_first():
+    def halving(x):
+        return sum(step * 0.5**lag for lag, step in enumerate(x.flip(0)))
+
+    numbers = vegrad.Monitor(halving, time_first=True).step(torch.randn(30, 4, 2))
+    assert numbers["vegrad/model/rate"] == approx(np.log(0.5))

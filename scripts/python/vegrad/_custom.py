@@ -1,7 +1,6 @@
 """A cell that vegrad does not know, as a system of callbacks."""
 
 import ctypes
-import inspect
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import takewhile
@@ -10,6 +9,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from ._conventions import is_flax_cell, of_input_and_state, step_readings
 from ._frameworks import agree, can_push, framework_of, require_unchanged
 from ._library import Array, Job, VegradError, c, call, doubles, view
 from ._options import Options
@@ -23,7 +23,7 @@ MOST_NUMBERS_AT_ONCE = 1 << 20  # in the rows of one batched derivative
 
 
 def custom_cell(
-    step: Step,
+    step: Callable[..., Any],
     inputs: Any,
     state: Any,
     readout: Callable[..., Any] | None = None,
@@ -32,17 +32,20 @@ def custom_cell(
 ) -> Subject:
     """The recurrence s_t = step(x_t, s_{t-1}), from the given state, in PyTorch or JAX.
 
+    The step may also be `step(x, h, c)`, or a Flax cell, or `step(carry, x)` as in `jax.lax.scan`, named so.
     `inputs` is one sequence, [T, ...], or a batch, whose axis is found from the shapes unless `batch_axis` gives it.
     Inputs and states may be trees of arrays. `readout(s)` or `readout(x, s)` gives y; without it, y is the whole state.
     """
-    framework, source, has_y = framework_of(state, inputs, step), step, hasattr(step, "initialize_carry")
-    if has_y:  # a cell of Flax, which takes its carry first and returns (carry, y)
-        apply = partial(source.unbind()[0].apply, source.variables) if hasattr(source, "unbind") else source  # type: ignore[attr-defined]
-        step = lambda x, carry: apply(carry, x)[0]  # noqa: E731
-    batch = arrange(framework, step, source, inputs, state, batch_axis)
-    name = getattr(source, "__name__", type(source).__name__).strip("<>").lower().replace("lambda", "cell")
-    cell = Cell(name, framework, step, source, batch, readout and _of_input_and_state(readout, step))
-    if has_y and not readout and len(batch.state.sizes) == 2:  # an LSTM's (c, h)
+    framework = framework_of(state, inputs, step)
+    reading, batch = arrange(framework, step_readings(step, state), step, inputs, state, batch_axis)
+    name = getattr(step, "__name__", type(step).__name__).strip("<>").lower().replace("lambda", "cell")
+    cell = Cell(name, framework, reading, step, batch, readout and of_input_and_state(readout, step))
+    if batch.joins_rows:
+        cell.assumptions.append(
+            "the state's rows are one system with one curve, since the step does not treat them as separate "
+            "sequences; batch norm does so only after eval()"
+        )
+    if is_flax_cell(step) and not readout and len(batch.state.sizes) == 2:  # an LSTM's (c, h)
         cell.c_slice, cell.h_slice = batch.state.slices()
     return cell
 
@@ -52,20 +55,6 @@ def step_jacobians(step: Step, inputs: Any, state: Any) -> Array:
     cell = custom_cell(step, inputs, state, batch_axis=None)
     assert isinstance(cell, Cell)
     return cell.jacobians()
-
-
-def _of_input_and_state(readout: Callable[..., Any], step: Step) -> Step:
-    def required(function: Any) -> list[str]:
-        try:
-            parameters = inspect.signature(getattr(function, "forward", function)).parameters.values()
-        except ValueError:  # a built-in function
-            return []
-        return [p.name for p in parameters if p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD]
-
-    names = required(readout)
-    if len(names) < 2:
-        return lambda x, state: readout(state)
-    return (lambda x, state: readout(state, x)) if names[::-1] == required(step) else readout
 
 
 def _key(place: Sequence[Array]) -> bytes:

@@ -69,7 +69,10 @@ def influence_of(
         y = results(reals, **fixed)[1]
         y = y.swapaxes(0, 1) if time_first and y.ndim > 2 else y
         if y.shape[:1] != reals.shape[:1]:
-            raise ValueError(f"for {len(reals)} sequences the model must give [B, T, c] or [B, c], not {list(y.shape)}")
+            hint = "" if time_first else "; if it takes [T, B, d], give time_first=True"
+            raise ValueError(
+                f"for {len(reals)} sequences the model must give [B, T, c] or [B, c], not {list(y.shape)}{hint}"
+            )
         y = y[:, -1] if (is_cut := y.ndim > 2 and y.shape[1] != reals.shape[1]) else y
         return framework.as_reals(y).reshape(*y.shape[: 2 if y.ndim > 2 and not is_cut else 1], -1)
 

@@ -39,12 +39,16 @@ class Monitor:
 
     It keeps each layer's gradient norm at every step, and `every` so many steps it measures how far back the gradient
     reaches, on the batch's first `sequences`. `log` is a TensorBoard SummaryWriter, or a function of (numbers, step).
+    `time_first` is for a model with no stock layer, as in `influence`.
     """
 
-    def __init__(self, model: Any, every: int = 100, log: Any = None, sequences: int = 2) -> None:
+    def __init__(
+        self, model: Any, every: int = 100, log: Any = None, sequences: int = 2, time_first: bool = False
+    ) -> None:
         if every < 1 or sequences < 1:
             raise ValueError("every and sequences must be at least 1")
         self.model, self.every, self.log, self.sequences = model, every, log, sequences
+        self._influence = partial(influence, time_first=time_first)
         self.steps = 0
         self.history: list[dict[str, Any]] = []  # a row for each measurement of each layer
         self.curves: dict[str, dict[int, Array]] = defaultdict(dict)  # log10 of the typical norm, by layer and step
@@ -167,8 +171,10 @@ class Monitor:
             if capture.recurrent_layers(self.model):
                 run = capture.Capture(self.model, args, kwargs, None)
                 return run.layers(None, with_paths=False), run.largest_states
-            return {"model": influence(lambda x: capture.unwrapped(self.model)(x, *args[1:], **kwargs), args[0])}, {}
-        return {"model": influence(lambda x: self.model(*args[:-1], x, **kwargs), args[-1])}, {}
+            return {
+                "model": self._influence(lambda x: capture.unwrapped(self.model)(x, *args[1:], **kwargs), args[0])
+            }, {}
+        return {"model": self._influence(lambda x: self.model(*args[:-1], x, **kwargs), args[-1])}, {}
 
     def _measure(self, args: Any, kwargs: Any) -> dict[str, float]:
         subjects, largest_states = self._subjects(args, kwargs)

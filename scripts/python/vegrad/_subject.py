@@ -63,7 +63,10 @@ class Subject:
     def gradient(self, **options: Any) -> Columns:
         """`vegrad gradient`, for the loss that was given with the model."""
         if self._terms is None:
-            raise ValueError("give capture() or influence() a loss function")
+            raise ValueError(
+                "gradient() follows a loss function, which capture() and influence() take as loss=. For the output's "
+                'gradient to each input, call curve(block="input")'
+            )
         return _only(self._analyse("gradient", self._gradients, options))
 
     def diagnose(self, **options: Any) -> Diagnosis:
@@ -126,7 +129,10 @@ class Subject:
         raise NotImplementedError
 
     def _write(self, folder: Path) -> list[str]:
-        raise VegradError(f"no file that the command reads can hold {self.name}; plot= takes an .svg file here")
+        raise VegradError(
+            f"{self.name} cannot be saved for the command, which also draws the figures; but curve(), diagnose() and "
+            "gradient() draw into an .svg file by themselves"
+        )
 
     def _mend(self, columns: Columns) -> Columns:
         """A curve's last touch."""

@@ -64,6 +64,7 @@ class Batch:
     state: Tree
     inputs: Array  # [B, T, d]
     states: Array  # [B, n]
+    joins_rows: bool = False  # one sequence that has the shapes of a batch
 
 
 class _Arrangement:
@@ -86,7 +87,8 @@ class _Arrangement:
             shapes = [[tuple(leaf.shape) for leaf in _arrays(self.framework, tree)] for tree in (state, after)]
             if shapes[0] != shapes[1]:
                 raise ValueError(
-                    f"step(x, state) must return only the next state, of shapes {shapes[0]}, not {shapes[1]}"
+                    f"step(x, state) must return only the next state, of shapes {shapes[0]}, not {shapes[1]}. "
+                    "For the form of scan, name it step(carry, x)"
                 )
             return after
         except Exception as failure:
@@ -125,12 +127,13 @@ class _Arrangement:
                 return found
         return None
 
+    def has_rows(self, inputs: Any) -> bool:
+        arrays = _arrays(self.framework, (self.pick(inputs, 0), self.state))
+        return all(leaf.ndim > 1 and len(leaf) == len(arrays[0]) > 1 for leaf in arrays)
+
     def has_rows_apart(self, inputs: Any) -> bool:
         """Whether a step takes a batch along axis 1 of the inputs, and treats its rows each on its own."""
         x = self.pick(inputs, 0)
-        arrays = _arrays(self.framework, (x, self.state))
-        if any(leaf.ndim < 2 or len(leaf) != len(arrays[0]) or len(leaf) < 2 for leaf in arrays):
-            return False
         state = self.next_state(x, self.state)  # a second step, since the first may start from zero
         last = partial(self.pick, index=slice(-1, None))
         together, alone = self.next_state(x, state), self.next_state(last(x), last(state))
@@ -155,21 +158,34 @@ def _readings(framework: Any, inputs: Any) -> Iterator[tuple[Any, int]]:
             yield tree, lengths.pop()[0]
 
 
-def arrange(framework: Any, step: Step, source: Any, inputs: Any, state: Any, axis: Any) -> Batch:
-    if axis not in ("auto", None, 0, 1):
-        raise ValueError("batch_axis is 0, 1 or None")
-    ways = _Arrangement(framework, step, source, state)
-    for tree, length in _readings(framework, inputs):
+def _find_batch(ways: _Arrangement, inputs: Any, axis: Any) -> Batch | None:
+    for tree, length in _readings(ways.framework, inputs):
         if axis in (0, 1):
             found = ways.several(tree, axis)
-        elif (found := ways.single(tree, length)) and axis == "auto" and ways.has_rows_apart(tree):
-            if _arrays(framework, tree)[0].shape[1] == length:
+        elif not (found := ways.single(tree, length)):
+            found = ways.several(tree, 0) if axis == "auto" else None
+        elif axis == "auto" and ways.has_rows(tree):
+            if not ways.has_rows_apart(tree):
+                found.joins_rows = True
+            elif _arrays(ways.framework, tree)[0].shape[1] == length:
                 raise ValueError(
                     f"either of the inputs' first two axes, of {length}, may be the batch; give batch_axis"
                 )
-            found = ways.several(tree, 1)
-        elif not found and axis == "auto":
-            found = ways.several(tree, 0)
+            else:
+                found = ways.several(tree, 1)
         if found:
             return found
-    raise ways.failures[0] if ways.failures else ValueError("the inputs are neither [T, ...] nor [B, T, ...]")
+    return None
+
+
+def arrange(framework: Any, steps: list[Step], source: Any, inputs: Any, state: Any, axis: Any) -> tuple[Step, Batch]:
+    """The first of these steps that the arrays fit."""
+    if axis not in ("auto", None, 0, 1):
+        raise ValueError("batch_axis is 0, 1 or None")
+    failures: list[Exception] = []
+    for step in steps:
+        ways = _Arrangement(framework, step, source, state)
+        if found := _find_batch(ways, inputs, axis):
+            return step, found
+        failures += ways.failures
+    raise failures[0] if failures else ValueError("the inputs are neither [T, ...] nor [B, T, ...]")
