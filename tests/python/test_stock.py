@@ -211,3 +211,11 @@ def test_the_manual_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     exec("".join(python_in("python.md")), names := {})
     assert names["lstm"].curve()["log10_norm"].shape == (16, 101)
+
+
+def test_a_wide_layers_worst_case_is_given_only_when_asked_for():
+    gru, x = nn.GRU(2, 130, batch_first=True), torch.randn(1, 5, 2)
+    subject = vegrad.capture(gru, x, loss=lambda result: result[0][:, -1].sum())["gru"]
+    assert np.isnan(subject.gradient()["log10_worst_case"]).all()
+    asked = subject.gradient(worst_case=True)
+    assert (asked["log10_worst_case"] >= asked["log10_state"] - 1e-12).all()

@@ -61,7 +61,7 @@ class Subject:
         return _only(self.curves(**options))
 
     def gradient(self, **options: Any) -> Columns:
-        """`vegrad gradient`, for the loss that was given with the model."""
+        """`vegrad gradient`, for the model's loss. A wide layer gets its worst case only with `worst_case=True`."""
         if self._terms is None:
             raise ValueError(
                 "gradient() follows a loss function, which capture() and influence() take as loss=. For the output's "
@@ -234,13 +234,15 @@ class Subject:
 
     def _gradients(self, job: Job, subject: Any, options: Options) -> dict[str, Columns]:
         options.pop("share", None)
+        worst_case = options.pop("worst_case", False)
         settings, tables = self._curve_options(job, subject, options), {}
         for name, part in parts_of(subject):
             rows = []
+            is_costly = not worst_case and c.vg_estimate_pays(part.system, subject.block)
             for i in range(subject.batch.count):
                 terms = self._terms_of(part, subject.batch.first + i, subject.batch.sequences[i].steps)
                 with trajectory(job, subject, part, i) as run:
-                    rows.append(gradient_columns(job, run, terms, settings))
+                    rows.append(gradient_columns(job, run, terms, None if is_costly else settings))
             tables[name] = lag_table(name, subject, rows)
         return tables
 

@@ -43,13 +43,15 @@ def curve_columns(curve: Any) -> dict[str, Array]:
 
 
 def gradient_columns(job: Job, run: Any, terms: Array, settings: Any) -> dict[str, Array]:
+    """`settings` are those of the worst case, or None to leave it out."""
     gradient = job.own(c.vg_gradient(), c.vg_gradient_free)
     job.run(c.vg_gradient_of_terms, run, pointer(terms), gradient)
     lags, output = gradient.max_lag + 1, c.vg_trajectory_describe(run).contents.output
     columns = {name: view(getattr(gradient, name), lags) for name in ("log10_hidden", "log10_input", "log10_state")}
     columns["log10_worst_case"] = np.full(lags, np.nan)
     # The curve bounds only a loss that reads nothing but h_T.
-    if np.count_nonzero(terms) == np.count_nonzero(terms[-1, output.first : output.first + output.size]):
+    reads_last = np.count_nonzero(terms) == np.count_nonzero(terms[-1, output.first : output.first + output.size])
+    if settings is not None and reads_last:
         curve = job.own(c.vg_curve(), c.vg_curve_free)
         job.run(c.vg_curve_compute, run, settings, curve)
         norms = view(curve.log10_norm, curve.max_lag + 1)
