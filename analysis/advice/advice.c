@@ -80,7 +80,7 @@ static double outcome(const experiment *e, problem p, const char *start, vg_netw
     return learn(p, network);
 }
 
-static double rounded(double value)
+static double to_hundredths(double value)
 {
     return round(100 * value) / 100;
 }
@@ -94,9 +94,10 @@ static void add_run(const experiment *e, problem p, const char *start, vg_networ
     TABLE_NUMBERS(e->rows, (double)p.lag, (double)p.seed);
     table_text(e->rows, start);
     table_optional(e->rows, outcome(e, p, start, network));
-    TABLE_NUMBERS(e->rows, m.reaches, rounded(m.norm), rounded(m.input_norm), rounded(m.directions), rounded(m.signal));
+    TABLE_NUMBERS(e->rows, m.reaches, to_hundredths(m.norm), to_hundredths(m.input_norm), to_hundredths(m.directions),
+                  to_hundredths(m.signal));
     table_optional(e->rows, changed);
-    table_optional(e->rows, rounded(kept));
+    table_optional(e->rows, to_hundredths(kept));
     vg_network_free(network);
     if (interrupt_requested()) {
         table_close(e->rows);

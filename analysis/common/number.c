@@ -127,3 +127,13 @@ bool parse_number(const char *text, double *value)
     *value = strtod(text, &end);
     return end != text && !*end && !text[strspn(text, "+-.0123456789eE")] && isfinite(*value);
 }
+
+double rounded(double value, double resolution)
+{
+    if (!(fabs(value) < 1e15 * resolution))
+        return value;
+    const double place = floor(log10(resolution)), steps = round(value / pow(10, place));
+    char text[2 * NUMBER_TEXT]; /* only a decimal gives the double that prints as these digits */
+    snprintf(text, sizeof text, "%llde%d", (long long)steps, (int)place);
+    return strtod(text, NULL);
+}

@@ -14,6 +14,9 @@ size_t format_number(double value, char text[NUMBER_TEXT]);
 #define NUMBER(value) number_text(value, (char[NUMBER_TEXT]){0})
 const char *number_text(double value, char text[NUMBER_TEXT]);
 
+/* `value` without the digits that lie below `resolution`. */
+double rounded(double value, double resolution);
+
 /* True for one finite decimal number and nothing else. */
 bool parse_number(const char *text, double *value);
 

@@ -148,6 +148,19 @@ void subject_options(vg_subject_options *settings, unsigned groups)
     option_size("threads=N", &settings->threads, 1, VG_MAX_THREADS, "how many cores to use (default: all)");
 }
 
+static const char *method_name(int method)
+{
+    return vg_method_name((vg_method)method);
+}
+
+void method_option(vg_method *method)
+{
+    _Static_assert(sizeof *method == sizeof(int), "an option writes an int");
+    option_named(
+        "method", (int *)method, VG_METHOD_COUNT, method_name,
+        "fast and direct are exact; estimate is quick, and usually within 0.15 decades; auto picks the cheaper");
+}
+
 static void check_jacobians(const vg_subject_options *s)
 {
     if (s->model)

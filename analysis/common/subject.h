@@ -19,6 +19,8 @@ enum { WITH_INPUT = 1, WITH_JACOBIANS = 2, WITH_BLOCK = 4, WITH_READOUT = 8, WIT
 void subject_options(vg_subject_options *settings, unsigned groups);
 /* Just --columns, --header, --totals, --decimal and --gaps, for a command that reads a CSV file of its own. */
 void subject_csv_options(vg_subject_options *settings);
+/* Declares --method. */
+void method_option(vg_method *method);
 /* After options_parse: stores `model`, which may be NULL, and refuses options that make no sense together. */
 void subject_check_options(vg_subject_options *settings, const char *model);
 /* Both of those, for a command with at most one MODEL. */

@@ -2,7 +2,7 @@
 #include "commands.h"
 #include "common/common.h"
 #include "shared/curve_family.h"
-#include "shared/look_support.h"
+#include "shared/parts.h"
 
 static const command_help HELP = {
     .operands = "[MODEL...]",

@@ -1,6 +1,6 @@
 /* vegrad fixed-points: where the state rests under a constant input, and how stable it is there. */
 #include "commands.h"
-#include "shared/look_support.h"
+#include "shared/parts.h"
 
 static const command_help HELP = {
     .operands = "[MODEL]",
@@ -178,8 +178,7 @@ int command_fixed_points(int argc, char **argv)
     search_options(&s);
     subject_options(&of_subject, WITH_INPUT);
     results_options();
-    const text_list operands = options_parse(argc, argv, &HELP);
-    subject_check_options(&of_subject, operands.count ? operands.items[0] : NULL);
+    subject_parse(argc, argv, &HELP, &of_subject);
 
     vg_subject it;
     subject_load(&of_subject, &it);

@@ -2,9 +2,8 @@
 #include <string.h>
 
 #include "commands.h"
-#include "shared/curve_family.h"
-#include "shared/look_support.h"
-#include "shared/looks.h"
+#include "shared/parts.h"
+#include "shared/report_figures.h"
 
 static const command_help HELP = {
     .operands = "[MODEL]",
@@ -259,7 +258,7 @@ static double median_at(const study *s, size_t series, size_t lag, double *value
     size_t count = 0;
     for (size_t i = 0; i < s->it->batch.count; i++)
         count += isnan(values[count] = value_at(s, i, series, lag)) ? 0 : 1;
-    return count ? sort_for_median(count, values) : NAN;
+    return vg_median(count, values);
 }
 
 static void write_medians(table *rows, const study *s)

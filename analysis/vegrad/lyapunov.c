@@ -1,7 +1,7 @@
 /* vegrad lyapunov: the Lyapunov exponents, or the singular values of the product at each lag. */
 #include "commands.h"
-#include "shared/look_support.h"
-#include "shared/looks.h"
+#include "shared/parts.h"
+#include "shared/report_figures.h"
 
 static const command_help HELP = {
     .operands = "[MODEL]",
@@ -192,8 +192,7 @@ int command_lyapunov(int argc, char **argv)
                 "stop the singular values at this lag (default: the sequence's length)");
     subject_options(&settings, WITH_INPUT | WITH_JACOBIANS | WITH_BLOCK);
     results_options();
-    const text_list operands = options_parse(argc, argv, &HELP);
-    subject_check_options(&settings, operands.count ? operands.items[0] : NULL);
+    subject_parse(argc, argv, &HELP, &settings);
     if (by_lag)
         options_refuse("burn-in", "does not apply to --singular-values");
     else

@@ -1,8 +1,8 @@
 /* vegrad map: the norm between any two steps, and each unit's saturation or value at each step. */
 #include "commands.h"
 #include "shared/curve_family.h"
-#include "shared/look_support.h"
-#include "shared/looks.h"
+#include "shared/parts.h"
+#include "shared/report_figures.h"
 
 static const command_help HELP = {
     .operands = "[MODEL]",

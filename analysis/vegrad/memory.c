@@ -1,6 +1,6 @@
 /* vegrad memory: how far the last output moves when the past is swapped, or cut off. */
 #include "commands.h"
-#include "shared/look_support.h"
+#include "shared/parts.h"
 
 static const command_help HELP = {
     .operands = "[MODEL]",

@@ -1,7 +1,7 @@
 /* vegrad spectrum: eigenvalues, singular values and pseudospectra of each gate's W_hh, or of one step's Jacobian. */
 #include "commands.h"
-#include "shared/look_support.h"
-#include "shared/looks.h"
+#include "shared/parts.h"
+#include "shared/report_figures.h"
 
 static const command_help HELP = {
     .operands = "[MODEL]",
@@ -289,8 +289,7 @@ int command_spectrum(int argc, char **argv)
     subject_options(&settings, WITH_INPUT | WITH_JACOBIANS);
     option_remove("closed-loop");
     results_options();
-    const text_list operands = options_parse(argc, argv, &HELP);
-    subject_check_options(&settings, operands.count ? operands.items[0] : NULL);
+    subject_parse(argc, argv, &HELP, &settings);
     if (!grids)
         options_refuse("points reach", "needs --pseudospectra");
     settings.block = VG_BLOCK_STATE;

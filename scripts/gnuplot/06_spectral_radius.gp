@@ -33,7 +33,7 @@ do for [frame = 1:(animated ? count : 1)] {
     if (!in_terminal) { set origin 0.38, 0; set size 0.62, 0.94 }
     set size noratio; set xtics autofreq
     set title animated || in_terminal ? " " : tr("measured, and the rule (thin)")
-    set xlabel animated ? "T - k" : lag_label; set ylabel animated ? "|dh_T / dh_k|" : norm_of("h")
+    set xlabel animated ? "T - k" : lag_label; set ylabel animated ? "|dh(T) / dh(k)|" : norm_of("h")
     set xrange [0:T]
     eval decades_y
     if (!animated) { set key outside right center invert }

@@ -10,13 +10,13 @@ do for [i = 1:2] {
     stats data using (died[i] = strcol("run") eq word(series, i) && strstrt(strcol("loss"), "nan") ? \
         int(column("update")) : died[i]) nooutput
 }
-stats data using (last_loss = column("loss")) nooutput
+stats data using (last_update = column("update"), last_loss = column("loss")) nooutput
 finding = died[CLIPPED] ? tr("With these settings the loss turns NaN even with clipping") : died[PLAIN] ? \
     sprintf(tr("Unclipped, the loss is NaN by update %d; clipped, it ends at %s"), died[PLAIN], rough(last_loss)) : \
     tr("With these settings neither run turns NaN")
 
 eval begin_panels
-set xlabel tr("update")
+set xlabel tr("update"); set xtics decade_step(1.5 * larger(last_update, died[PLAIN]))
 eval key_at("left top")
 low = -2; high = 5
 eval decades_y

@@ -14,7 +14,7 @@ finding = sprintf(tr("At lag %d the plain RNN keeps %s; the gated cells keep fro
 of_cell(i, name) = strcol("cell") eq cell ? of_series(i, name) : NaN
 
 eval begin_panels
-set xlabel lag_label
+set xlabel lag_label offset 0, (in_terminal ? 0 : 0.6)
 eval key_at("below maxcols 2 samplen 2")
 do for [panel = 1:2] {
     cell = word("gru lstm", panel)

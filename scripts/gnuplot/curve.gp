@@ -90,7 +90,7 @@ set xlabel in_terminal ? "lag" : "lag T − k (steps back)"
 if (!in_terminal) { set ylabel "‖∂".numerator."_T / ∂".denominator."_k‖_2" }
 set xrange [0:last_lag]; set format x "%.0f"; set xtics decade_step(last_lag)
 set yrange [low:high]; set format y power_format; set ytics decade_step(high - low)
-if (exists("narrow")) { set key below } else { set key outside right top }
+if (exists("narrow")) { eval key_below } else { set key outside right top }
 
 # The CSV has an apostrophe before a name that a spreadsheet would take for a formula.
 shortened(name) = strlen(name) > 32 ? "…".name[strlen(name) - 30:] : name[1:1] eq "'" ? name[2:] : name

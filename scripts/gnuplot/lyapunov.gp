@@ -23,12 +23,12 @@ set title heading noenhanced
 set xlabel "index"; set xrange [0.5:count + 0.5]; set xtics decade_step(count)
 if (!in_terminal) { set ylabel "Lyapunov exponent (nats a step)" }
 set yrange [low - pad:high + pad]
-set key below; set errorbars (count > 40 ? 0 : 1)
+eval key_below; set errorbars (count > 40 ? 0 : 1)
 plot 0 with lines linetype -1 linecolor rgb grey linewidth 1.5 notitle, \
      for [p = 1:(in_terminal ? 0 : panels)] data every ::First[p]::Last[p] \
          using "index":(number("exponent")):(margin(0)) with yerrorbars linetype p linewidth 1 pointsize 0 notitle, \
      for [p = 1:panels] data every ::First[p]::Last[p] using "index":(number("exponent")) \
-         with points linetype p linewidth 1 pointsize (count > 200 ? 0.4 : count > 40 ? 0.7 : 1.1) \
+         with points linetype p linewidth 1 pointsize point_scale * (count > 200 ? 0.4 : count > 40 ? 0.7 : 1.1) \
          title (panels > 1 ? Label[p] : in_terminal ? "" : "exponent ± 2 standard errors") noenhanced, \
      for [p = 1:(wiped_out > 0)] data using "index":(strcol("exponent") eq "-inf" ? low - pad : NaN) \
          with points pointtype 11 linecolor rgb black title "−∞", \

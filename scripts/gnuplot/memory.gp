@@ -25,7 +25,7 @@ set xlabel "window (last steps that are kept)"; set xrange [0:longest + 0.5]
 if (!in_terminal) { set ylabel "change of the output, over its spread" }
 set yrange [low - 0.2:high + 0.3]; set format y power_format; set ytics decade_step(high - low)
 if (low == lowest) { set ytics add ((in_terminal ? "<1e-6" : "≤10^{-6}") lowest) }
-set key below
+eval key_below
 plot -1 with lines linetype -1 linecolor rgb grey linewidth 1.5 title (in_terminal ? "" : "remembered above this"), \
      for [p = 1:has_swap * panels] data every ::First[p]::Last[p] using "window":(level("change")) \
          with linespoints linetype p pointsize 0.6 title named(p, "past swapped") noenhanced, \

@@ -14,7 +14,7 @@ load folder."style.gp"
 
 if (in_terminal) { set title heading noenhanced }
 if (!in_terminal) { set multiplot layout panels * stacked, 2 / stacked title heading noenhanced }
-set xlabel "lag"; set key bottom left font key_font
+set xlabel "lag"; set key bottom left font key_font maxrows (stacked > 1 ? 3 : 99) samplen (stacked > 1 ? 1 : 2.5)
 do for [p = 1:panels] {
     low = high = count = lags = rank = 0
     set autoscale

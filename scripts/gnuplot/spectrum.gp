@@ -37,7 +37,7 @@ do for [l = 1:layers] {
     plot sample [a = 0:6.4] "+" using (cos(a)):(sin(a)) \
              with lines linetype -1 linecolor rgb grey linewidth 1.5 notitle, \
          for [p = first:last] data every ::First[p]::Last[p] using (number("real")):(number("imaginary")) \
-             with points linetype p - first + 1 linewidth 1 pointsize (size > 200 ? 0.35 : size > 20 ? 0.7 : 1.3) \
+             with points linetype p - first + 1 linewidth 1 pointsize point_scale * (size > 200 ? 0.35 : size > 20 ? 0.7 : 1.3) \
              title gate(p)
     set autoscale
     if (in_terminal) { continue }

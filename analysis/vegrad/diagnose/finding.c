@@ -1,7 +1,5 @@
 #include "finding.h"
 
-#include "../shared/curve_family.h"
-
 enum { LONGEST_FITTED_NOISE = 10000 };
 
 void finding_options(vg_finding_options *settings)

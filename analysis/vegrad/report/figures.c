@@ -1,6 +1,6 @@
 /* The figures of a report. Each is drawn by the command that it belongs to. */
 #include "../shared/curve_family.h"
-#include "../shared/looks.h"
+#include "../shared/report_figures.h"
 #include "html.h"
 #include "report.h"
 
@@ -86,7 +86,7 @@ static const struct section {
      .draw = draw_pseudospectra},
     {"Lyapunov exponents",
      "Each is the long-run growth a step of one direction of the state: those near zero carry long memories, and any "
-     "above zero mean chaos and an exploding gradient.",
+     "above zero mean chaos and an exploding gradient. On short sequences they are rough.",
      .look = lyapunov_figure},
     {"How many directions survive",
      "Each line is one singular value of the product, on the first sequence: where they fan out, the gradient has "

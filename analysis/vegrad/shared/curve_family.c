@@ -74,19 +74,6 @@ static void print_radius(const vg_curve *any, size_t lag, double median)
         note("  ρ^%zu = %s disagrees: %s", lag, POWER(power, 10 * radius_power_uncertainty(any, lag)), why);
 }
 
-static const char *method_name(int method)
-{
-    return vg_method_name((vg_method)method);
-}
-
-void method_option(vg_method *method)
-{
-    _Static_assert(sizeof *method == sizeof(int), "an option writes an int");
-    option_named(
-        "method", (int *)method, VG_METHOD_COUNT, method_name,
-        "fast and direct are exact; estimate is quick, and usually within 0.15 decades; auto picks the cheaper");
-}
-
 void advise_estimate(const vg_system *system, const vg_curve_options *options)
 {
     if (options->method < VG_METHOD_ESTIMATE && vg_estimate_pays(system, options->block))

@@ -15,8 +15,6 @@ typedef struct {
 /* log10 of the textbook's prediction ρ^lag, or NaN where the curve has no ρ. */
 double log10_radius_power(const vg_curve *curve, size_t lag);
 
-#define sort_for_median vg_median
-
 /* A few lines on standard error. */
 void family_summarise(const curve_family *family, bool on_noise);
 
@@ -25,8 +23,6 @@ figure families_figure(const char *title, vg_block block, size_t count, const cu
 /* `curves` has one for each sequence of the subject's batch. */
 figure curve_figure(const vg_subject *it, size_t part, const vg_curve *curves);
 
-/* Declares --method. */
-void method_option(vg_method *method);
 /* Names the estimate beside the time left, if the method is exact and the estimate would be quicker. */
 void advise_estimate(const vg_system *system, const vg_curve_options *options);
 

@@ -14,6 +14,8 @@ enum {
 #define STRAIGHT 0.75
 /* The same for growth that is still small. Where it bends, it mostly belongs to the first steps of the input. */
 #define VERY_STRAIGHT 0.9
+/* A change by less than this factor is small. */
+#define SMALL_CHANGE 30
 /* Growth like a power of the lag halves its rate each time that the lag doubles. Exponential growth keeps it. */
 #define SLOWING (2.0 / 3)
 /* A change after which no rate is in doubt. */
@@ -80,6 +82,15 @@ static double trend_of(const vg_curve *curve, const vg_summary *s)
     return fabs(rate) > ROUNDING ? rate : 0;
 }
 
+/* log10 of the smallest norm over the lags of the rate. */
+static double lowest_of(const vg_curve *curve, const vg_summary *s)
+{
+    double low = INFINITY;
+    for (size_t lag = s->rate_from; lag <= s->last_lag; lag++)
+        low = fmin(low, curve->log10_norm[lag]);
+    return low;
+}
+
 static vg_verdict verdict_of(const vg_curve *curve, const vg_summary *s)
 {
     const double lags = lags_of(s), several = log(VG_TREND_FACTOR), far = log(VG_STABLE_FACTOR);
@@ -92,23 +103,22 @@ static vg_verdict verdict_of(const vg_curve *curve, const vg_summary *s)
     const double rise = knows_rate(curve) ? FORESIGHT * s->trend * lags : s->trend * lags;
     /* A layer that runs backward, or a head that reads an early step, makes ∂y_T/∂x_k climb to an ordinary size. */
     const bool stays_small = curve->block == VG_BLOCK_INPUT && s->log10_peak <= 0;
-    const bool is_exponential = knows_rate(curve) || change > far || is_straight(curve, s, VERY_STRAIGHT);
+    const bool is_exponential = knows_rate(curve) || change > log(SMALL_CHANGE) || is_straight(curve, s, VERY_STRAIGHT);
     if (fmin(change, rise) > several && is_exponential && !stays_small)
         return VG_EXPLODING;
     if (change > far && curve->block != VG_BLOCK_INPUT) /* one old input may simply count far more than the rest */
         return knows_rate(curve) && s->trend < 0 ? VG_VANISHING : VG_EXPLODING; /* with ρ < 1, growth is a transient */
-    return change < -far ? VG_VANISHING : VG_STABLE;
+    const bool has_dipped = curve->block != VG_BLOCK_INPUT && M_LN10 * (lowest_of(curve, s) - s->log10_start) < -far;
+    return change < -(has_dipped ? log(SMALL_CHANGE) : far) ? VG_VANISHING : VG_STABLE;
 }
 
-/* The ratio of the largest norm to the smallest, over the lags of the rate. */
+/* The logarithm of the largest norm over the smallest, over the lags of the rate. */
 static double swing_of(const vg_curve *curve, const vg_summary *s)
 {
-    double low = INFINITY, high = -INFINITY;
-    for (size_t lag = s->rate_from; lag <= s->last_lag; lag++) {
-        low = fmin(low, curve->log10_norm[lag]);
+    double high = -INFINITY;
+    for (size_t lag = s->rate_from; lag <= s->last_lag; lag++)
         high = fmax(high, curve->log10_norm[lag]);
-    }
-    return M_LN10 * (high - low);
+    return M_LN10 * (high - lowest_of(curve, s));
 }
 
 static bool is_conclusive(const vg_curve *curve, const vg_summary *s)

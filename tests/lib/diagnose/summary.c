@@ -166,6 +166,16 @@ Test(summary, small_growth_at_the_far_lags_alone_is_no_explosion)
     cr_assert(s.verdict == VG_STABLE && !s.conclusive);
 }
 
+static double dip(double lag)
+{
+    return -2.7 + fabs(lag - 70) * (lag < 70 ? 2.7 / 70 : 0.03);
+}
+
+Test(summary, a_norm_that_has_vanished_and_barely_recovers_is_not_stable)
+{
+    cr_assert_eq(shaped(LAGS, dip, 0).verdict, VG_VANISHING);
+}
+
 /* The last input happens to count for little. */
 Test(summary, a_noisy_input_curve_is_not_settled_by_its_end)
 {

@@ -1,7 +1,7 @@
-/* The figures of the closer looks, with cheap settings, for other commands. Each writes its data to a scratch file. A
+/* The figures that other commands make for a report, with cheap settings. Each writes its data to a scratch file. A
  * figure's arguments last until the next call, and its script is NULL where the subject has nothing to show. */
-#ifndef VEGRAD_LOOKS_H
-#define VEGRAD_LOOKS_H
+#ifndef VEGRAD_REPORT_FIGURES_H
+#define VEGRAD_REPORT_FIGURES_H
 
 #include "common/plot.h"
 #include "common/subject.h"

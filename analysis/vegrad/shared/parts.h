@@ -1,12 +1,9 @@
-/* What spectrum, lyapunov, map and gradient share. */
-#ifndef VEGRAD_LOOK_SUPPORT_H
-#define VEGRAD_LOOK_SUPPORT_H
+/* Runs a subject's parts on its sequences, and speaks of them. */
+#ifndef VEGRAD_PARTS_H
+#define VEGRAD_PARTS_H
 
 #include "common/common.h"
 #include "drawing.h"
-
-/* `value` without the digits that lie below `resolution`. */
-double rounded(double value, double resolution);
 
 /* The forward pass of one part on the batch's first sequence. */
 vg_trajectory *first_trajectory(const vg_subject *it, size_t part);

@@ -1,17 +1,6 @@
-#include "look_support.h"
+#include "parts.h"
 
 #include <stdatomic.h>
-#include <stdio.h>
-
-double rounded(double value, double resolution)
-{
-    if (!(fabs(value) < 1e15 * resolution))
-        return value;
-    const double place = floor(log10(resolution)), steps = round(value / pow(10, place));
-    char text[2 * NUMBER_TEXT]; /* only a decimal gives the double that prints as these digits */
-    snprintf(text, sizeof text, "%llde%d", (long long)steps, (int)place);
-    return strtod(text, NULL);
-}
 
 vg_trajectory *first_trajectory(const vg_subject *it, size_t part)
 {
