@@ -1,4 +1,6 @@
 /* The lesson's commands run, its figures exist, and the translation has the same commands, figures and equations. */
+#include <stdlib.h>
+
 #include "support/support.h"
 
 #define ENGLISH "'" SOURCE_DIR "/docs/lesson.md' '" SOURCE_DIR "/docs/lesson/answers.md'"
@@ -26,6 +28,8 @@ Test(lesson, it_shows_the_whole_gallery)
 /* Every sixth command, so that the tests run side by side. Those on text need each other, and have their own test. */
 static void run_commands(int share)
 {
+    if (getenv("EMULATED"))
+        cr_skip_test("these train networks, which takes an emulator too long");
     const run_result result =
         run_ok(COMMANDS " | grep -Ev '^export|text' | awk 'NR %% 6 == %d' > commands; test -s commands\n"
                         "sh -ex commands > /dev/null",
