@@ -11,7 +11,7 @@ FUZZERS := $(basename $(notdir $(wildcard tests/fuzz/*.c)))
 MODEL_KINDS := safetensors json npy pickle zip onnx hdf5
 INPUT_KINDS := csv array sound
 STORED_KINDS := checkpoint results journal
-FUZZ_KINDS := $(MODEL_KINDS) keras folder layouts $(INPUT_KINDS) $(STORED_KINDS)
+FUZZ_KINDS := $(MODEL_KINDS) keras folder layouts text $(INPUT_KINDS) $(STORED_KINDS)
 $(MODEL_KINDS:%=fuzz-%): FUZZER = model
 $(INPUT_KINDS:%=fuzz-%): FUZZER = input
 $(STORED_KINDS:%=fuzz-%): FUZZER = stored
@@ -26,6 +26,7 @@ onnx.seeds = $(call fixtures_named,onnx/*.onnx whole/*.onnx)
 hdf5.seeds = $(call fixtures_named,keras*/one*.h5 keras2/windows.h5 keras2/outside.h5 keras2/huge.h5 keras2/linked.h5)
 keras.seeds = $(call fixtures_named,torch/shards/config.json)
 folder.seeds = $(call fixtures_named,stacks/*/config.json torch/shards/*.index.json)
+text.seeds = $(wildcard docs/lesson/story*.txt tests/fuzz/seeds/csv/*)
 csv.seeds = $(call fixtures_named,*.csv)
 array.seeds = $(call fixtures_named,*/*.npy)
 checkpoint.seeds = $(wildcard tests/analysis/vegrad/data/*.checkpoint)
@@ -38,9 +39,10 @@ fuzz: $(FUZZ_KINDS:%=fuzz-%)
 fuzzers:
 	$(MAKE) BUILD=$(FUZZ_BUILD) CC='$(FUZZ_CC)' OPENMP= CFLAGS='$(FUZZ_CFLAGS)' $(FUZZERS:%=$(FUZZ_BUILD)/fuzzers/%)
 
-# Arithmetic has no branches that lead a fuzzer on, and to count them is slow.
+# Arithmetic has no branches that lead a fuzzer on, and to count them is slow. stored.c names the counters' section,
+# which clang then cannot do in the same file.
 ifneq ($(findstring fuzzer,$(CFLAGS)),)
-$(BUILD)/obj/lib/linalg/%.o: PART_CFLAGS = -fno-sanitize=fuzzer-no-link
+$(BUILD)/obj/lib/linalg/%.o $(BUILD)/obj/tests/fuzz/stored.o: PART_CFLAGS = -fno-sanitize=fuzzer-no-link
 $(BUILD)/obj/lib/linalg/strip_%.o: PART_CFLAGS = -fno-sanitize=fuzzer-no-link,undefined
 endif
 
@@ -54,5 +56,5 @@ $(FUZZ_KINDS:%=fuzz-%): fuzz-%: fuzzers
 	@mkdir -p $(FUZZ_BUILD)/$*/corpus
 	@cp --backup=numbered $($*.seeds) $(wildcard tests/fuzz/seeds/$*/*) $(FUZZ_BUILD)/$*/corpus
 	@cd $(FUZZ_BUILD)/$* && OPENBLAS_NUM_THREADS=1 ../fuzzers/$(or $(FUZZER),$*) -max_total_time=$(FUZZ_SECONDS) \
-	    -timeout=60 -max_len=65536 -close_fd_mask=3 corpus 2>log || { tail -n 60 log; exit 1; }
+	    -entropic=0 -timeout=60 -max_len=65536 -close_fd_mask=3 corpus 2>log || { tail -n 60 log; exit 1; }
 	@echo "$*: $$(grep '^Done' $(FUZZ_BUILD)/$*/log)"

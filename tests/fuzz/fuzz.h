@@ -26,6 +26,7 @@ const char *put_file(const char *name, const void *data, size_t size);
 
 /* Builds the subject, and computes the curve of its first part. */
 void analyse(const vg_subject_options *options);
+void analyse_on_noise(const char *path, const char *select, vg_block block);
 /* Reads an open model's tensors, parts and outline, and frees it. Then analyses it from `path`, on noise. */
 void use_model(vg_model *model, const char *path, size_t choice);
 

@@ -1,5 +1,5 @@
 /* An input file, as CSV, NPY or sound, and all that is done to it before a network reads it. The same bytes also stand
- * for Jacobians and for a text to train on. Their length picks the options. */
+ * for Jacobians. Their length picks the options. */
 #include "fuzz/fuzz.h"
 
 static vg_subject_options random_options(size_t seed)
@@ -68,10 +68,5 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     options = vg_subject_defaults();
     options.jacobians = "input";
     analyse(&options);
-
-    vg_error error = {""};
-    vg_task task;
-    if (succeeded(vg_task_text("input", NULL, 2, &task, &error), &error))
-        vg_task_free(&task);
     return 0;
 }

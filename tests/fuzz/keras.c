@@ -40,7 +40,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     current_input = input;
     vg_error error = {""};
     vg_model *model;
-    if (input && succeeded(vg_model_open("input", NULL, &model, &error), &error))
+    if (input && size % 4) /* most runs save a second opening */
+        analyse_on_noise("input", NULL, VG_BLOCK_INPUT);
+    else if (input && succeeded(vg_model_open("input", NULL, &model, &error), &error))
         use_model(model, "input", size);
     json_decref(input);
     return 0;
@@ -55,7 +57,7 @@ static void prune(json_t *value)
         const char *key = json_object_iter_key(at);
         next = json_object_iter_next(value, at);
         if (ends_with(key, "izer") || ends_with(key, "constraint") || ends_with(key, "dropout") ||
-            same_text(key, "dtype"))
+            same_text(key, "dtype") || same_text(key, "build_config") || same_text(key, "compile_config"))
             json_object_del(value, key);
         else
             prune(json_object_iter_value(at));
@@ -67,11 +69,24 @@ static json_t *layers_of(const json_t *input)
     return json_object_get(json_object_get(json_array_get(input, 1), "config"), "layers");
 }
 
+/* A run's time goes with the number of layers, so this ends the model at one of them. */
+static void cut_short(json_t *input, vg_random *random)
+{
+    json_t *layers = layers_of(input), *config = json_object_get(json_array_get(input, 1), "config");
+    const size_t kept = 2 + vg_random_below(random, 1 + vg_random_below(random, json_array_size(layers)));
+    while (json_array_size(layers) > kept)
+        json_array_remove(layers, kept);
+    json_t *name = json_object_get(json_array_get(layers, kept - 1), "name");
+    if (name)
+        json_object_set_new(config, "output_layers", json_pack("[[O, i, i]]", name, 0, 0));
+}
+
 static json_t *new_input(vg_random *random)
 {
     const size_t index = vg_random_below(random, FIXTURE_COUNT);
     json_t *input = json_pack("[i, o]", (int)index, json_deep_copy(fixture(index)->keras_model));
     prune(input);
+    cut_short(input, random);
     return input;
 }
 
@@ -80,7 +95,7 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned
     vg_random random = {.seed = seed};
     if (seed % 8 == 0)
         return LLVMFuzzerMutate(data, size, room);
-    json_t *input = seed % 64 == 1 ? NULL : json_loadb((const char *)data, size, 0, NULL);
+    json_t *input = seed % 16 == 1 ? NULL : json_loadb((const char *)data, size, 0, NULL);
     if (!layers_of(input)) {
         json_decref(input);
         return dump_json(new_input(&random), data, room);

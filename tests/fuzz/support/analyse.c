@@ -51,8 +51,20 @@ void analyse(const vg_subject_options *options)
     vg_subject_free(&subject);
 }
 
-static void read_contents(vg_model *model, const vg_subject_options *options)
+void analyse_on_noise(const char *path, const char *select, vg_block block)
 {
+    vg_subject_options options = vg_subject_defaults();
+    options.model = path;
+    options.select = select;
+    options.block = (int)block;
+    options.steps = STEPS;
+    options.threads = 1;
+    analyse(&options);
+}
+
+static void read_contents(vg_model *model)
+{
+    const vg_subject_options options = vg_subject_defaults();
     vg_error error = {""};
     for (size_t i = 0; i < vg_model_tensor_count(model) && i < MOST_TENSORS; i++) {
         vg_array array;
@@ -66,7 +78,7 @@ static void read_contents(vg_model *model, const vg_subject_options *options)
         vg_network_free(network);
     }
     vg_outline outline;
-    succeeded(vg_model_outline(model, options, &outline, &error), &error);
+    succeeded(vg_model_outline(model, &options, &outline, &error), &error);
     vg_outline_free(&outline);
 }
 
@@ -83,15 +95,9 @@ static void choose_part(const vg_model *model, size_t choice, char name[VG_NAME_
 
 void use_model(vg_model *model, const char *path, size_t choice)
 {
-    vg_subject_options options = vg_subject_defaults();
     char name[VG_NAME_TEXT];
-    read_contents(model, &options);
+    read_contents(model);
     choose_part(model, choice / 3, name);
     vg_model_free(model);
-    options.model = path;
-    options.steps = STEPS;
-    options.threads = 1;
-    options.select = choice % 3 && *name ? name : NULL;
-    options.block = choice % 3 == 1 ? VG_BLOCK_OUTPUT : VG_BLOCK_INPUT;
-    analyse(&options);
+    analyse_on_noise(path, choice % 3 && *name ? name : NULL, choice % 3 == 1 ? VG_BLOCK_OUTPUT : VG_BLOCK_INPUT);
 }
