@@ -26,8 +26,20 @@
 /* For the helpers of a VECTORISED function, which take its width only when inlined. */
 #define INLINE static inline __attribute__((always_inline))
 
-/* For sums that must stay in registers. It may point to any four doubles in a row. */
-typedef double four_doubles __attribute__((vector_size(4 * sizeof(double)), aligned(sizeof(double)), may_alias));
+/* For sums that must stay in registers: gcc keeps a vector in memory if it is wider than one. A pointer to `lanes` may
+ * point to any doubles in a row. */
+#ifdef __x86_64__
+enum { LANE_COUNT = 4 };
+#else
+enum { LANE_COUNT = 2 };
+#endif
+typedef double lanes __attribute__((vector_size(LANE_COUNT * sizeof(double)), aligned(sizeof(double)), may_alias));
+
+INLINE double lanes_sum(const lanes *parts)
+{
+    const double first_two = (*parts)[0] + (*parts)[1];
+    return LANE_COUNT == 2 ? first_two : first_two + ((*parts)[LANE_COUNT - 2] + (*parts)[LANE_COUNT - 1]);
+}
 
 INLINE bool has_512_bit_vectors(void)
 {

@@ -69,9 +69,8 @@ vg_status vg_system_gradients(const vg_system *system, const vg_sequence *inputs
     size_t longest = 0;
     for (size_t i = 0; i < count; i++)
         longest = max_size(longest, inputs[i].steps);
-    job.group = group_size(system, count, longest, options->threads);
-    if (!status && !job.row_each)
-        job.group = min_size(job.group, max_size(1, ROWS_TOGETHER / job.adjoint.count));
+    const size_t rows_each = job.row_each ? 1 : max_size(1, job.adjoint.count);
+    job.group = max_size(1, min_size(group_size(system, count, longest, options->threads), ROWS_TOGETHER / rows_each));
     if (!status)
         status = vg_parallel_for(options->threads, (count + job.group - 1) / job.group, measure_group, &job, error);
     for (size_t i = 0; status && i < count; i++)

@@ -7,26 +7,26 @@
 #include "base/threads.h"
 #include "linalg/vector.h"
 
-enum { GROUP = 4, LANES = 8, WORTH_SHARING = 1 << 17 /* entries */ };
+enum { GROUP = 4, AT_ONCE = 2 * LANE_COUNT, WORTH_SHARING = 1 << 17 /* entries */ };
 
-/* d_i = m_i · x for GROUP rows from `first`. Each sum has LANES parts, so that no addition waits for the one before. */
+/* d_i = m_i · x for GROUP rows from `first`. Each sum has many parts, so that no addition waits for the one before. */
 INLINE void dot_group(rows m, size_t first, const double *x, double d[GROUP])
 {
     const double *row = row_at(m, first);
-    const size_t whole = m.width - m.width % LANES;
-    four_doubles sums[GROUP][2] = {0};
-    for (size_t j = 0; j < whole; j += LANES)
+    const size_t whole = m.width - m.width % AT_ONCE;
+    lanes sums[GROUP][2] = {0};
+    for (size_t j = 0; j < whole; j += AT_ONCE) {
 #pragma GCC unroll 4
         for (size_t i = 0; i < GROUP; i++) {
-            const four_doubles *own = (const four_doubles *)(row + i * m.stride + j),
-                               *by = (const four_doubles *)(x + j);
+            const lanes *own = (const lanes *)(row + i * m.stride + j), *by = (const lanes *)(x + j);
             sums[i][0] += own[0] * by[0];
             sums[i][1] += own[1] * by[1];
         }
+    }
 #pragma GCC unroll 4
     for (size_t i = 0; i < GROUP; i++) {
-        const four_doubles sum = sums[i][0] + sums[i][1];
-        d[i] = (sum[0] + sum[2]) + (sum[1] + sum[3]);
+        const lanes sum = sums[i][0] + sums[i][1];
+        d[i] = lanes_sum(&sum);
     }
     for (size_t j = whole; j < m.width; j++)
 #pragma GCC unroll 4

@@ -4,15 +4,7 @@
 #include "base/simd.h"
 #include "linalg/strip.h"
 
-/* gcc keeps a vector in memory if it is wider than a register. */
-#ifdef __x86_64__
-enum { LANES = 4 };
-#else
-enum { LANES = 2 };
-#endif
-enum { SUMS = 48 / LANES };
-
-typedef double lanes __attribute__((vector_size(LANES * sizeof(double)), aligned(sizeof(double)), may_alias));
+enum { LANES = LANE_COUNT, SUMS = 48 / LANES };
 
 /* `rows` and `vectors` are constants, so the sums stay in registers. */
 typedef struct {

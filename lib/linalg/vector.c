@@ -5,19 +5,21 @@
 
 #include "base/simd.h"
 
-/* The sum has 16 parts, so that no addition waits for the one before. */
+/* The sum has many parts, so that no addition waits for the one before. */
 VECTORISED static double dot(size_t count, const double *x, const double *y)
 {
-    four_doubles sums[4] = {0};
+    enum { AT_ONCE = 4 * LANE_COUNT };
+    lanes sums[4] = {0};
     size_t i = 0;
-    for (; i + 16 <= count; i += 16)
+    for (; i + AT_ONCE <= count; i += AT_ONCE) {
 #pragma GCC unroll 4
         for (size_t k = 0; k < 4; k++)
-            sums[k] += ((const four_doubles *)(x + i))[k] * ((const four_doubles *)(y + i))[k];
-    for (; i + 4 <= count; i += 4)
-        sums[0] += *(const four_doubles *)(x + i) * *(const four_doubles *)(y + i);
-    const four_doubles parts = (sums[0] + sums[1]) + (sums[2] + sums[3]);
-    double sum = (parts[0] + parts[2]) + (parts[1] + parts[3]);
+            sums[k] += ((const lanes *)(x + i))[k] * ((const lanes *)(y + i))[k];
+    }
+    for (; i + LANE_COUNT <= count; i += LANE_COUNT)
+        sums[0] += *(const lanes *)(x + i) * *(const lanes *)(y + i);
+    const lanes parts = (sums[0] + sums[1]) + (sums[2] + sums[3]);
+    double sum = lanes_sum(&parts);
     for (; i < count; i++)
         sum += x[i] * y[i];
     return sum;

@@ -197,7 +197,7 @@ vg_status tensor_read_array(const tensor *view, vg_array *array, vg_error *error
 vg_status tensor_read_rows(const tensor *view, const vg_array *tokens, vg_array *table, vg_error *error)
 {
     const size_t count = vg_array_count(tokens);
-    if (view->rank != 2 || count >= view->shape[0] || !view->shape[1])
+    if (view->rank != 2 || count >= view->shape[0] || !tensor_count(view))
         return tensor_read_array(view, table, error);
     *table = (vg_array){.rank = 2, .shape = {view->shape[0], view->shape[1]}};
     vg_status status = tensor_prepare(view, error);

@@ -29,7 +29,7 @@ static void expect_same_columns(const vg_network *network, double input_scale, v
     const size_t width = network->layers[network->layer_count - 1].outputs;
     const size_t size = (STEPS + 1) * (network->state_size + INPUTS);
     double *x = random_values((size_t)STEPS * INPUTS, input_scale, seed), *q = random_values(ROWS * width, 1, seed);
-    double *merged = malloc(2 * size * sizeof *merged), *apart = merged + size;
+    double *merged = calloc(2 * size, sizeof *merged), *apart = merged + size;
     for (size_t i = 0; i < 2 * size; i++)
         merged[i] = -INFINITY;
     vg_trajectory *trajectory = whole_trajectory(network, &(vg_sequence){STEPS, INPUTS, x, NULL});
