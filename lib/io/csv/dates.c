@@ -141,6 +141,23 @@ static row_order order_of_numbers(const csv_table *table)
     return UNDATED;
 }
 
+/* As where a table of several stations or shops is sorted by date. A column of hours may tell such rows apart. */
+static bool has_rows_at_one_time(const csv_table *table)
+{
+    size_t repeats = 0;
+    for (size_t row = table->first + 1; row < table->end; row++) {
+        bool is_dated = false, is_same = true;
+        for (size_t column = 0; column < table->width && is_same; column++) {
+            const bool is_date = table->kinds[column] == CELL_DATE;
+            if (is_date || (is_dated && csv_is_named(table, column, "|time|hour|hr|minute|")))
+                is_same = !strcmp(csv_text(table->grid, row, column), csv_text(table->grid, row - 1, column));
+            is_dated |= is_date;
+        }
+        repeats += is_dated && is_same;
+    }
+    return 3 * repeats > table->end - table->first;
+}
+
 vg_status csv_find_order(csv_table *table, vg_error *error)
 {
     row_order order = UNDATED;
@@ -150,6 +167,11 @@ vg_status csv_find_order(csv_table *table, vg_error *error)
     if (order == UNSORTED)
         vg_notes_add(table->options->notes,
                      "warning: the dates in %s are not in order, and its rows are read as they stand", table->name);
+    if (order && has_rows_at_one_time(table))
+        vg_notes_add(table->options->notes,
+                     "warning: many rows of %s share a date, but each is read as the next step; if it holds several "
+                     "series, keep the rows of one",
+                     table->name);
     order = order ? order & EITHER_FIRST : order_of_numbers(table);
     if (order == EITHER_FIRST)
         return VG_FAIL(error, VG_BAD_DATA,

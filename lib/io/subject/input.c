@@ -139,6 +139,15 @@ static void advise_on_width(const vg_subject *it, size_t width, bool whole_numbe
         error_append(error, ". The reader%.*s", (int)strcspn(note + 1, "\n"), note + 1);
 }
 
+/* A table often holds the target too. */
+static void offer_columns(const vg_subject *it, vg_error *error)
+{
+    const char *read = strstr(it->description.text, ": read '");
+    if (read)
+        error_append(error, ".\nName the model's features, in order, with --columns; vegrad%.*s",
+                     (int)strcspn(read + 1, "\n"), read + 1);
+}
+
 /* Whether the array is a batch whose first axis could be time. Sequences of one step are never what is meant. */
 static bool may_be_time_first(const vg_array *input, const vg_batch_options *options)
 {
@@ -153,9 +162,12 @@ static vg_status prepare(const vg_subject_options *s, vg_array *input, const vg_
 {
     const bool whole_numbers = input->integers;
     const bool fits = options->embedding || s->frame || !options->width || last_length(input) == options->width;
+    const bool is_too_wide = !fits && last_length(input) > options->width;
     const vg_status status = vg_batch_from_array(input, options, &it->batch, error);
     if (status && !fits)
         advise_on_width(it, options->width, whole_numbers, error);
+    if (status && is_too_wide)
+        offer_columns(it, error);
     return failure_in(name_or(s->input, "the input"), status, error);
 }
 

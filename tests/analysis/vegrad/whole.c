@@ -212,3 +212,16 @@ Test(whole, a_saturating_input_is_noticed_behind_a_front_end)
         cr_assert_null(strstr(run_ok("%s", command).err, "saturates"));
     }
 }
+
+Test(whole, a_column_of_targets_and_rows_of_several_series_are_pointed_out)
+{
+    copy_fixtures();
+    write_text("wide.csv", "a,b,c,target\n.5,.2,.3,.1\n.1,.4,.2,.7\n");
+    assert_refused(run("vegrad curve pooled.onnx --input wide.csv"), 1,
+                   "--columns; vegrad read 'a', 'b', 'c', 'target'");
+    const char *rows = "2024-01-01,7,.5\n2024-01-01,3,.1\n2024-01-02,7,.4\n2024-01-02,3,.2\n";
+    write_text("shops.csv", formatted("date,shop,sales\n%s", rows));
+    write_text("hours.csv", formatted("date,hour,sales\n%s", rows));
+    assert_contains(run_ok("vegrad curve --input shops.csv --columns sales").err, "share a date");
+    cr_assert_null(strstr(run_ok("vegrad curve --input hours.csv --columns sales").err, "share a date"));
+}
