@@ -7,7 +7,7 @@
 #include "base/threads.h"
 #include "linalg/vector.h"
 
-enum { GROUP = 4, AT_ONCE = 2 * LANE_COUNT, WORTH_SHARING = 1 << 17 /* entries */ };
+enum { GROUP = 4, AT_ONCE = 2 * LANE_COUNT, PIECE_ENTRIES = 1 << 15 };
 
 /* d_i = m_i · x for GROUP rows from `first`. Each sum has many parts, so that no addition waits for the one before. */
 INLINE void dot_group(rows m, size_t first, const double *x, double d[GROUP])
@@ -63,13 +63,15 @@ typedef struct {
     const double *x;
     bool upwards;
     double *partial;
+    size_t pieces;
 } gram_job;
 
 static void gram_piece(void *context, size_t index)
 {
     const gram_job *job = context;
-    const size_t piece = job->upwards && team_size() == 1 ? GRAM_PIECES - 1 - index : index;
-    const size_t first = piece * job->m.count / GRAM_PIECES, end = (piece + 1) * job->m.count / GRAM_PIECES;
+    const size_t piece = job->upwards && team_size() == 1 ? job->pieces - 1 - index : index;
+    const size_t groups = (job->m.count + GROUP - 1) / GROUP, first = piece * groups / job->pieces * GROUP;
+    const size_t end = min_size(job->m.count, (piece + 1) * groups / job->pieces * GROUP);
     const rows part = {end - first, job->m.width, job->m.stride, row_at(job->m, first), NULL};
     double *y = job->partial + piece * part.width;
     memset(y, 0, part.width * sizeof *y);
@@ -79,12 +81,13 @@ static void gram_piece(void *context, size_t index)
 void gram_times(rows m, const double *x, bool upwards, double *y, double *partial)
 {
     memset(y, 0, m.width * sizeof *y);
-    if (m.count * m.width < WORTH_SHARING) {
+    const size_t pieces = min_size(GRAM_PIECES, m.count * m.width / PIECE_ENTRIES / 2 * 2);
+    if (!pieces) {
         add_projections(m, x, upwards, 1, y);
         return;
     }
-    share_pieces(GRAM_PIECES, gram_piece, &(gram_job){m, x, upwards, partial});
-    for (size_t piece = 0; piece < GRAM_PIECES; piece++)
+    share_pieces(pieces, gram_piece, &(gram_job){m, x, upwards, partial, pieces});
+    for (size_t piece = 0; piece < pieces; piece++)
         vector_add(m.width, 1, partial + piece * m.width, y);
 }
 

@@ -100,7 +100,7 @@ static bool multiply_merged(rows out, rows state, const gated_product *product, 
     double exponent;
     const rows factors = rows_aligned(product->factors, &exponent, &s);
     packed merged = packed_in(scratch_take(&s, packed_size(state.width, out.width)), state.width, out.width);
-    packed_combine(&merged, product->weights, product->gates, factors.value);
+    packed_combine(&merged, product->weights, product->gates, factors.value, state.count);
     return rows_multiply_aligned(out, state, exponent, &merged, s);
 }
 

@@ -15,14 +15,19 @@ enum {
     NARROW_DEPTH = 128,       /* for narrow tiles, which need their part of a panel in the level 1 cache */
     STAYS_IN_CACHE = 1 << 16, /* entries of W */
     FEW_COLUMNS = 8,
-    WORTH_SKIPPING = 192,        /* columns of W, for looking for zeros in A */
-    WORTH_SHARING = 1 << 19,     /* multiplications */
-    ROWS_AS_SLOW_AS_READING = 4, /* with fewer rows, the time goes on reading W */
+    WORTH_SKIPPING = 192,    /* columns of W, for looking for zeros in A */
+    WORTH_SHARING = 1 << 22, /* multiplications */
+    SLOW_TO_READ = 1 << 17,  /* entries of W, which are worth sharing with any number of rows */
 };
 
 static size_t panel_count(const packed *w)
 {
     return (w->columns + PANEL - 1) / PANEL;
+}
+
+static bool is_worth_sharing(size_t a_rows, const packed *w)
+{
+    return w->rows * w->columns >= SLOW_TO_READ || a_rows * w->rows * w->columns >= WORTH_SHARING;
 }
 
 size_t packed_size(size_t rows, size_t columns)
@@ -122,13 +127,13 @@ static void combine_piece(void *context, size_t panel)
     combine_panel(context, panel);
 }
 
-void packed_combine(packed *w, const packed *terms, size_t count, const double *factors)
+void packed_combine(packed *w, const packed *terms, size_t count, const double *factors, size_t a_rows)
 {
     combination c = {w, terms, count, factors};
     w->largest = 0;
     for (size_t k = 0; k < count; k++)
         w->largest = fmax(w->largest, terms[k].largest);
-    share_pieces_if(w->rows * w->columns > STAYS_IN_CACHE, panel_count(w), combine_piece, &c);
+    share_pieces_if(is_worth_sharing(a_rows, w), panel_count(w), combine_piece, &c);
 }
 
 typedef struct {
@@ -190,9 +195,8 @@ static void multiply_piece(void *context, size_t piece)
 void packed_multiply(size_t count, const double *a, size_t a_stride, const packed *w, bool add, double *c,
                      size_t c_stride)
 {
-    const size_t work = max_size(count, ROWS_AS_SLOW_AS_READING) * w->rows * w->columns;
     product p = {.whole = {.a = a, .c = c, .a_stride = a_stride, .c_stride = c_stride, .count = count, .add = add},
                  .w = w,
-                 .pieces = work < WORTH_SHARING ? 1 : min_size(panel_count(w), team_size())};
+                 .pieces = is_worth_sharing(count, w) ? min_size(panel_count(w), team_size()) : 1};
     share_pieces(p.pieces, multiply_piece, &p);
 }

@@ -23,8 +23,9 @@ packed packed_in(double *memory, size_t rows, size_t columns);
 
 enum { MOST_TERMS = 4 };
 
-/* Row i of W = Σ_k factors[k][i] · (row i mod n of terms[k]), for `count` terms of n rows. `largest` becomes theirs. */
-void packed_combine(packed *w, const packed *terms, size_t count, const double *factors);
+/* Row i of W = Σ_k factors[k][i] · (row i mod n of terms[k]), for `count` terms of n rows. `largest` becomes theirs.
+ * Threads share it as they will the product with `a_rows` rows, so that each has its own columns in its cache. */
+void packed_combine(packed *w, const packed *terms, size_t count, const double *factors, size_t a_rows);
 
 /* W = op(source) */
 void packed_fill(packed *w, const double *source, size_t stride, orientation source_is);
