@@ -14,8 +14,8 @@ finding = sprintf(tr("At lag %d the plain RNN keeps %s; the gated cells keep fro
 of_cell(i, name) = strcol("cell") eq cell ? of_series(i, name) : NaN
 
 eval begin_panels
-set xlabel lag_label offset 0, (in_terminal ? 0 : 0.6)
-eval key_at("below maxcols 2 samplen 2")
+set xlabel lag_label
+eval key_at("below maxcols 2 samplen 2 height 1")
 do for [panel = 1:2] {
     cell = word("gru lstm", panel)
     # Series 1 is the plain RNN's empty bias.

@@ -95,7 +95,8 @@ if (exists("narrow")) { eval key_below } else { set key outside right top }
 # The CSV has an apostrophe before a name that a spreadsheet would take for a formula.
 shortened(name) = strlen(name) > 32 ? "…".name[strlen(name) - 30:] : name[1:1] eq "'" ? name[2:] : name
 measured(p) = parts > 1 ? shortened(Name[p]) : sequences > 1 ? "median" : "measured"
-if (sequences > 1) { set key title sprintf("%d sequences", sequences) }
+if (sequences > 1 && exists("narrow")) { set xlabel sprintf("lag (steps back), in %d sequences", sequences) }
+if (sequences > 1 && !exists("narrow")) { set key title sprintf("%d sequences", sequences) }
 of_part(p, y) = (int($1) - 1) / slots == p - 1 ? y : NaN
 shade(p) = has_verdicts ? verdict_colour(Verdict[p]) : colour(p)
 bands = sequences > 1 && !in_terminal ? parts : 0

@@ -14,9 +14,11 @@ load folder."style.gp"
 target = ARGC >= 4 ? ARG4 : "L"
 has_medians = ARGC >= 5
 slope(of) = in_terminal ? "d".target[1:1]."/d".of : "‖∂".target." / ∂".of."_k‖"
-if (has_medians && ARG5 + 0 > 1) { set key title "median of ".ARG5 }
 if (exists("narrow")) { eval key_below } else { set key outside right top }
 set xlabel in_terminal ? "lag" : "lag T − k (steps back)"
+if (has_medians && ARG5 + 0 > 1) {
+    if (exists("narrow")) { set xlabel "lag (steps back); medians of ".ARG5 } else { set key title "median of ".ARG5 }
+}
 if (panels > 1 && !in_terminal) { set multiplot layout panels, 1 title heading noenhanced }
 do for [p = 1:panels] {
     low = 1e308; high = -1e308; lags = window = has_input = has_state = 0

@@ -94,7 +94,7 @@ set border 3 linecolor rgb "#444444" linewidth 1.2
 set tics nomirror out scale 0.6 textcolor rgb black
 set key Left reverse samplen 2.5 spacing 1.15
 # gnuplot leaves no room between such a key and the axis's label.
-key_below = in_terminal ? "set key below" : "set key below; set xlabel offset 0, 0.7"
+key_below = in_terminal ? "set key below" : "set key below height 1"
 point_scale = ending eq ".svg" ? 0.6 : 1 # multiplies a point's size, since SVG draws them larger
 set style fill transparent solid 0.22 noborder
 if (in_terminal) { set tics scale 0 } else { set grid linetype 1 linecolor rgb "#E4E4E4" linewidth 1 }

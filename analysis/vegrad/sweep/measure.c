@@ -148,8 +148,8 @@ static vg_status measure_range(const vg_subject *it, run_result *result, vg_erro
     vg_influence influence;
     const vg_status status =
         vg_influence_compute(it->parts->system, batch->sequences, batch->count, batch->padding, 1, &influence, error);
-    result->range = influence.range;
-    result->range_settled = influence.settled;
+    result->range = influence.temporal_range;
+    result->range_settled = influence.range_settled;
     vg_influence_free(&influence);
     return status;
 }

@@ -160,13 +160,13 @@ static void average(const sample samples[LAST_STEPS], vg_influence *r)
     for (const sample *own = samples; own < samples + LAST_STEPS; own++)
         if (own->counts) {
             r->last_steps++;
-            r->range += own->range;
+            r->temporal_range += own->range;
             r->half_range += own->half_range;
             vector_add(r->bands * (1 + r->features), 1, own->weights, r->weights);
         }
-    r->range /= (double)r->last_steps;
+    r->temporal_range /= (double)r->last_steps;
     r->half_range /= (double)r->last_steps;
-    r->settled = r->range <= SETTLED * r->half_range || (r->last_steps && r->weights[r->bands - 1] == 0);
+    r->range_settled = r->temporal_range <= SETTLED * r->half_range || (r->last_steps && r->weights[r->bands - 1] == 0);
     normalize(r->bands, r->weights);
     for (size_t band = 0; band < r->bands; band++)
         normalize(r->features, r->shares + band * r->features);

@@ -238,10 +238,10 @@ void write_range(FILE *file, const vg_finding *f)
     const vg_influence *r = &f->diagnosis.influence;
     if (!r->last_steps)
         return;
-    fprintf(file, "The temporal range, the mean lag of the inputs that count, is %.3g steps", r->range);
+    fprintf(file, "The temporal range, the mean lag of the inputs that count, is %.3g steps", r->temporal_range);
     if (r->last_steps > 1)
         fprintf(file, ", on average over %zu last steps", r->last_steps);
-    if (r->settled)
+    if (r->range_settled)
         fputs(". It has settled.\n", file);
     else
         fprintf(file, ". It has not settled: over half of the lags it is %.3g.\n", r->half_range);

@@ -108,8 +108,9 @@ static json_t *influence_of(const vg_diagnosis *d)
                                                "features", features));
     }
     return json_pack("{so so so so sb so so}", "tail_from_lag", whole(d->summary.first_lag), "log10_tail_start",
-                     real(d->summary.log10_start), "temporal_range", real(r->range), "half_range", real(r->half_range),
-                     "range_settled", r->settled, "last_steps", whole(r->last_steps), "bands", bands);
+                     real(d->summary.log10_start), "temporal_range", real(r->temporal_range), "half_range",
+                     real(r->half_range), "range_settled", r->range_settled, "last_steps", whole(r->last_steps),
+                     "bands", bands);
 }
 
 static json_t *shares_of(const vg_split *split)

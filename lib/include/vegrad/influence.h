@@ -9,9 +9,9 @@ VG_API_BEGIN
 typedef struct {
     /* The temporal range is the mean lag, weighted by the blocks' Frobenius norms. It can grow with the input's length
      * for ever, so it is also given over the first half of the lags. NaN where no input counts at all. */
-    double range, half_range;
-    bool settled;      /* the later half of the lags adds under a tenth to it, or the last band is zero */
-    size_t last_steps; /* how many the averages are over */
+    double temporal_range, half_range;
+    bool range_settled; /* the later half of the lags adds under a tenth to it, or the last band is zero */
+    size_t last_steps;  /* how many the averages are over */
 
     /* Band 0 is lag 0, and band b has lags 2^(b-1) to 2^b - 1. The last one ends at `last_lag`. */
     size_t bands, features, last_lag;

@@ -10,11 +10,11 @@ static const vg_influence *influence_of(const vg_network *network, size_t steps)
 Test(influence, the_range_of_a_linear_unit)
 {
     const vg_influence *fading = influence_of(plain_network(VG_LINEAR, 1, (double[]){0.8}), 200);
-    assert_close(fading->range, 0.8 / (1 - 0.8), 1e-9);
+    assert_close(fading->temporal_range, 0.8 / (1 - 0.8), 1e-9);
     assert_close(fading->weights[0], 0.2, 1e-9);
     assert_close(fading->weights[2], 0.2 * (0.64 + 0.512), 1e-9);
-    cr_assert(fading->settled && fading->last_steps == 32);
-    cr_assert_not(influence_of(plain_network(VG_LINEAR, 1, (double[]){1}), 200)->settled);
+    cr_assert(fading->range_settled && fading->last_steps == 32);
+    cr_assert_not(influence_of(plain_network(VG_LINEAR, 1, (double[]){1}), 200)->range_settled);
 }
 
 Test(influence, each_feature_counts_at_its_own_lags)
