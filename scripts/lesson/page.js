@@ -111,6 +111,15 @@ function buildFigure(element, figure) {
         remember({ ...Object.fromEntries(values), go: name });
     };
     element.oninput = change;
+    // A finger that lands on a slider moves it at once. If that finger goes on to scroll the page, undo the move.
+    for (const input of inputs) {
+        let before;
+        input.onpointerdown = () => { before = input.value; };
+        input.onpointercancel = () => {
+            input.value = before;
+            change();
+        };
+    }
     element.onclick = ({ target }) => {
         if (!target.dataset.at) return;
         inputs[0].value = target.dataset.at;
@@ -157,10 +166,14 @@ for (const article of all("article")) {
     article.querySelector("nav").innerHTML = headings.map((h, i) => `<a href="#go=${i + 1}">${h.innerHTML}</a>`).join("");
 }
 
-// A link within the page keeps the other settings.
+// A link within the page keeps the other settings. From the lab sheet, Back returns to it.
 for (const link of all('a[href^="#go="]')) {
     link.onclick = event => {
         event.preventDefault();
+        if (link.closest(".lab")) {
+            remember({ go: "lab" });
+            history.pushState(null, "");
+        }
         remember({ go: link.hash.slice("#go=".length) });
         goTo(settings.get("go"));
     };

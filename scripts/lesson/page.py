@@ -181,6 +181,15 @@ def to_html(path: Path, language: str, figures: dict[str, Any], *pandoc_options:
     return pandoc(text, *pandoc_options)
 
 
+def link_sections(lab: str) -> str:
+    """On a phone, the section that a question names lies dozens of screens away."""
+
+    def linked(mention: re.Match[str]) -> str:
+        return re.sub(r"\d+", lambda number: f'<a href="#go={int(number[0])}">{number[0]}</a>', mention[0])
+
+    return re.sub(r"\((sections? [^()]*|[^()]* অংশ)\)", linked, lab)
+
+
 def article(language: str, figures: dict[str, Any]) -> str:
     lesson = to_html(ROOT / f"docs/lesson{SUFFIXES[language]}", language, figures)
     lab, answers = (
@@ -188,7 +197,7 @@ def article(language: str, figures: dict[str, Any]) -> str:
         for name in ("lab", "answers")
     )
     frame = translate((HERE / "article.html").read_text(encoding="utf-8"), language)
-    return frame.format(language=language, lesson=lesson, lab=lab, answers=answers)
+    return frame.format(language=language, lesson=lesson, lab=link_sections(lab), answers=answers)
 
 
 def stamp() -> str:

@@ -79,6 +79,15 @@ class Browser:
         self.send("Input.dispatchTouchEvent", type="touchEnd", touchPoints=[])
         self.ask("Promise.race([clicked, new Promise(done => setTimeout(done, 10000))])")
 
+    def swipe(self, element, across, up):
+        box = self.ask(f"{element}.scrollIntoView({{block: 'center'}}), {element}.getClientRects()[0].toJSON()")
+        x, y = box["x"] + across * box["width"], box["y"] + box["height"] / 2
+        for step in range(9):
+            self.ask("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
+            point = {"x": x, "y": y - up * step / 8}
+            self.send("Input.dispatchTouchEvent", type="touchMove" if step else "touchStart", touchPoints=[point])
+        self.send("Input.dispatchTouchEvent", type="touchEnd", touchPoints=[])
+
     def press(self, key, code, text=""):
         for kind in ("keyDown", "keyUp"):
             self.send("Input.dispatchKeyEvent", type=kind, key=key, windowsVirtualKeyCode=code, text=text)
@@ -192,6 +201,23 @@ class Lesson(unittest.TestCase):
         summary = browser.ask(part("04_local_gradient", "figcaption") + ".innerHTML")
         self.assertAlmostEqual(numbers_in(summary)[-1] / 1.2**100, 1, delta=0.005)
         self.assertLess(abs(browser.ask(part("04_local_gradient", "input") + ".getBoundingClientRect().top")), 200)
+
+    def test_a_swipe_that_starts_on_a_slider_only_scrolls(self):
+        browser, slider = self.open(), part("09_wall", "input")
+        before = browser.ask(f"{slider}.value")
+        browser.swipe(slider, across=0.9, up=150)
+        self.assertEqual(browser.ask(f"{slider}.value"), before)
+
+    def test_a_question_links_to_its_section_and_back(self):
+        for language in ("en", "bn"):
+            browser = self.open(f"lang={language}")
+            browser.tap("shownArticle().querySelector('.lab a[href=\"#go=9\"]')")
+            top = "shownArticle().querySelector('[data-place=\"{}\"]').getBoundingClientRect().top".format
+            self.assertLess(abs(browser.ask(top(9))), 100)
+            browser.ask(
+                "new Promise(done => { addEventListener('hashchange', () => setTimeout(done)); history.back(); })"
+            )
+            self.assertLess(browser.ask(top("lab")), 100)
 
     def test_a_bad_link_gives_the_defaults(self):
         browser = self.open("lang=xx&04_local_gradient.factor=<b>7&go=%22]")
