@@ -7,26 +7,28 @@
 #include "base/memory.h"
 #include "base/threads.h"
 #include "cells/network.h"
-#include "flow/product.h"
 #include "linalg/vector.h"
 
 /* Leaves only the digits that are right. */
-static double judge(adjoint_meter *m, rows aligned, double norm, double log10_norm, size_t lag)
+static double judge(backward_pass *pass, rows aligned, double norm, double log10_norm, size_t lag)
 {
-    if (!m->rounding.count || norm == 0)
+    const rounding *errors = &pass->product->rounding;
+    if (!errors->count || norm == 0)
         return log10_norm;
-    const double error_share = sqrt(rounding_squared_error(&m->rounding, aligned)) / norm;
-    m->is_suspect |= rounding_is_suspect(error_share, lag + 1, log10_norm);
-    m->uncertainty = rounding_uncertainty(error_share, m->uncertainty, log10_norm);
-    return rounding_digits(log10_norm, m->uncertainty);
+    const double error_share = sqrt(rounding_squared_error(errors, aligned)) / norm;
+    pass->is_suspect |= rounding_is_suspect(error_share, lag + 1, log10_norm);
+    pass->uncertainty = rounding_uncertainty(error_share, pass->uncertainty, log10_norm);
+    return rounding_digits(log10_norm, pass->uncertainty);
 }
 
-vg_status log10_norm_of(adjoint_meter *m, rows block, size_t lag, double *series, vg_error *error)
+/* Sets series[lag]. */
+static vg_status measure_block(backward_pass *pass, rows block, size_t lag, double *series, vg_error *error)
 {
     double exponent, norm = 0;
-    scratch s = m->stepper->scratch;
-    rows_settle(with_error_rows(&m->rounding, block), &s);
-    rows aligned = rows_aligned(with_error_rows(&m->rounding, block), &exponent, &s);
+    scratch s = pass->product->stepper.scratch;
+    const rows with_errors = with_error_rows(&pass->product->rounding, block);
+    rows_settle(with_errors, &s);
+    rows aligned = rows_aligned(with_errors, &exponent, &s);
     aligned.count = block.count;
     vg_status status = VG_OK;
     if (block.count == 1) {
@@ -36,7 +38,7 @@ vg_status log10_norm_of(adjoint_meter *m, rows block, size_t lag, double *series
         rows_copy(copy, aligned);
         status = matrix_norm(copy.count, copy.width, copy.value, &norm, error);
     }
-    series[lag] = judge(m, aligned, norm, log10(2) * (exponent + log2(norm)), lag);
+    series[lag] = judge(pass, aligned, norm, log10(2) * (exponent + log2(norm)), lag);
     return status;
 }
 
@@ -81,7 +83,8 @@ vg_status check_adjoint(const vg_system *system, rows adjoint, vg_error *error)
     return VG_OK;
 }
 
-bool gradient_allocate(vg_gradient *gradient, size_t steps)
+/* Every entry starts as NaN. */
+static bool allocate_gradient(vg_gradient *gradient, size_t steps)
 {
     *gradient = (vg_gradient){steps, new_doubles(1, steps + 1), new_doubles(1, steps + 1), new_doubles(1, steps + 1)};
     const bool made = gradient->log10_state && gradient->log10_hidden && gradient->log10_input;
@@ -90,55 +93,67 @@ bool gradient_allocate(vg_gradient *gradient, size_t steps)
     return made;
 }
 
-vg_status measure_adjoint(adjoint_meter *m, rows state, vg_gradient *gradient, size_t lag, vg_error *error)
+static vg_status measure_state(backward_pass *pass, size_t lag, vg_error *error)
 {
-    const vg_slice output = info_of(m->stepper->trajectory)->output;
-    const vg_status status = log10_norm_of(m, state, lag, gradient->log10_state, error);
+    vg_gradient *gradient = pass->gradient;
+    const rows state = product_rows(pass->product);
+    const vg_slice output = info_of(pass->trajectory)->output;
+    const vg_status status = measure_block(pass, state, lag, gradient->log10_state, error);
     if (output.size == state.width)
         gradient->log10_hidden[lag] = gradient->log10_state[lag];
     else if (!status && output.size)
-        return log10_norm_of(m, slice_of(state, output), lag, gradient->log10_hidden, error);
+        return measure_block(pass, slice_of(state, output), lag, gradient->log10_hidden, error);
     return status;
 }
 
-/* The adjoint is one row. The rows that follow its error share its exponents, and gain nothing. */
-static vg_status add_term(vg_product *product, const double *term, vg_error *error)
+/* The error rows share the adjoint's exponents, and gain nothing. */
+static void add_term(const backward_pass *pass)
 {
+    const vg_product *product = pass->product;
+    const rows state = with_error_rows(&product->rounding, product->state),
+               term = rows_part(pass->term, 0, state.count);
     scratch s = product->stepper.scratch;
-    const rows state = with_error_rows(&product->rounding, product->state);
-    const rows added = new_scaled_rows(state.count, state.width);
-    if (!added.value)
-        return out_of_memory(error, "the gradient");
-    rows_from_plain(rows_part(added, 0, 1), rows_of((double *)term, 1, state.width), &s);
-    rows_add(state, added, &s);
+    rows_zero(term);
+    pass->terms(pass->context, product->k, rows_part(term, 0, product->state.count), &s);
+    rows_add(state, term, &s);
     rows_settle(state, &s);
-    free(added.value);
-    return VG_OK;
 }
 
 static vg_status begin_pass(backward_pass *pass, size_t error_rows, vg_error *error)
 {
-    const vg_block without_terms = info_of(pass->trajectory)->state_size ? VG_BLOCK_OUTPUT : VG_BLOCK_INPUT;
-    const product_request request = {.block = pass->terms ? VG_BLOCK_STATE : without_terms,
-                                     .seeds = pass->adjoint,
-                                     .with_input = true,
-                                     .error_rows = error_rows};
+    const size_t size = info_of(pass->trajectory)->state_size;
+    product_request request = {.block = size ? VG_BLOCK_OUTPUT : VG_BLOCK_INPUT,
+                               .seeds = pass->adjoint,
+                               .with_input = true,
+                               .error_rows = error_rows};
+    if (pass->terms) {
+        if (!(pass->term = new_scaled_rows(pass->adjoint.count + error_rows, size)).value)
+            return out_of_memory(error, "the gradient");
+        request.block = VG_BLOCK_STATE;
+        request.seeds = rows_of(pass->term.value, pass->adjoint.count, size);
+    }
+    pass->uncertainty = 0;
     const vg_status status = product_create(pass->trajectory, &request, &pass->product, error);
-    if (!status)
-        pass->meter = (adjoint_meter){.stepper = &pass->product->stepper, .rounding = pass->product->rounding};
+    if (!status && pass->terms)
+        add_term(pass);
     return status;
+}
+
+static void end_pass(backward_pass *pass)
+{
+    vg_product_free(pass->product);
+    free(pass->term.value);
+    pass->product = NULL;
+    pass->term = (rows){0};
 }
 
 /* A step has given the input's adjoint at this lag, and the state's at the next. */
 static vg_status finish_step(backward_pass *pass, size_t lag, vg_error *error)
 {
-    vg_product *product = pass->product;
-    vg_status status = VG_OK;
-    if (product->input.value)
-        status = log10_norm_of(&pass->meter, product->input, lag, pass->gradient->log10_input, error);
-    if (!status && pass->terms && product->k)
-        status = add_term(product, pass->terms + (product->k - 1) * pass->adjoint.width, error);
-    return status;
+    if (pass->terms)
+        add_term(pass);
+    const rows input = pass->product->input;
+    return input.value ? measure_block(pass, input, lag, pass->gradient->log10_input, error) : VG_OK;
 }
 
 /* One lag of every pass that has it. Sets `*stepped` to how many have another. */
@@ -150,7 +165,7 @@ static vg_status pull_one_lag(size_t count, backward_pass *passes, size_t lag, s
     *stepped = 0;
     for (backward_pass *pass = passes; !status && pass < passes + count; pass++) {
         if (has_state && lag <= pass->gradient->max_lag)
-            status = measure_adjoint(&pass->meter, product_rows(pass->product), pass->gradient, lag, error);
+            status = measure_state(pass, lag, error);
         if (lag < pass->gradient->max_lag)
             products[(*stepped)++] = pass->product;
     }
@@ -169,10 +184,8 @@ static vg_status pull_with_error_rows(size_t count, backward_pass *passes, size_
         status = begin_pass(&passes[i], error_rows, error);
     for (size_t lag = 0, stepped = count; !status && stepped; lag++)
         status = pull_one_lag(count, passes, lag, &stepped, error);
-    for (size_t i = 0; i < count; i++) {
-        vg_product_free(passes[i].product);
-        passes[i].product = NULL;
-    }
+    for (size_t i = 0; i < count; i++)
+        end_pass(&passes[i]);
     return status;
 }
 
@@ -181,11 +194,11 @@ vg_status pull_back(size_t count, backward_pass *passes, vg_error *error)
     const fenv_t callers = enter_default_arithmetic();
     bool made = true;
     for (size_t i = 0; i < count; i++)
-        made &= gradient_allocate(passes[i].gradient, passes[i].trajectory->steps);
+        made &= allocate_gradient(passes[i].gradient, passes[i].trajectory->steps);
     vg_status status =
         made ? pull_with_error_rows(count, passes, ROWS_TO_DETECT, error) : out_of_memory(error, "the gradient");
     for (size_t i = 0; !status && i < count; i++)
-        if (passes[i].meter.is_suspect)
+        if (passes[i].is_suspect)
             status = pull_with_error_rows(1, &passes[i], ROWS_TO_MEASURE, error);
     for (size_t i = 0; status && i < count; i++)
         vg_gradient_free(passes[i].gradient);
@@ -209,6 +222,12 @@ vg_status vg_gradient_compute(const vg_trajectory *trajectory, const double *adj
     return status;
 }
 
+static void add_given_term(void *terms, size_t k, rows term, scratch *s)
+{
+    if (k)
+        rows_from_plain(term, rows_of((double *)terms + (k - 1) * term.width, 1, term.width), s);
+}
+
 vg_status vg_gradient_of_terms(const vg_trajectory *trajectory, const double *terms, vg_gradient *gradient,
                                vg_error *error)
 {
@@ -218,9 +237,8 @@ vg_status vg_gradient_of_terms(const vg_trajectory *trajectory, const double *te
         return VG_FAIL(error, VG_BAD_CALL, "a loss with terms at each step needs a step and a state");
     if (!isfinite(vector_largest(steps * size, terms)))
         return VG_FAIL(error, VG_BAD_DATA, "the loss's gradient has an entry that is infinite or NaN");
-    const rows last = rows_of((double *)terms + (steps - 1) * size, 1, size);
-    return pull_back(
-        1, &(backward_pass){.trajectory = trajectory, .adjoint = last, .terms = terms, .gradient = gradient}, error);
+    backward_pass pass = {trajectory, {.count = 1}, add_given_term, (void *)terms, .gradient = gradient};
+    return pull_back(1, &pass, error);
 }
 
 void vg_gradient_free(vg_gradient *gradient)

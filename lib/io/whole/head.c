@@ -76,50 +76,43 @@ static bool add_reads(const lowering *l, const rows *reads, size_t t, bool at_en
     return only_top;
 }
 
-static vg_status pull_reads(const wiring *w, const rows *reads, stepper *walker, step_rows d, vg_gradient *gradient,
-                            bool *reads_last, vg_error *error)
+typedef struct {
+    const wiring *w;
+    const rows *reads;
+    size_t steps, back; /* the trajectory's steps, and how many of the graph's have been met */
+    bool reads_last;
+} head_terms;
+
+/* A masked step repeats the state, so what is read there belongs to the step before it. */
+static void add_head_term(void *context, size_t k, rows term, scratch *s)
 {
-    const lowering *l = &w->lowering;
+    head_terms *head = context;
+    const lowering *l = &head->w->lowering;
     const size_t steps = expr_size(l->layers->x, 1);
     const bool backward = l->network->layers[l->cut.first].spec.backward;
-    vg_status status = VG_OK;
-    for (size_t back = 0, lag = 0; !status && back < steps; back++) {
-        const size_t t = backward ? back : steps - 1 - back;
-        *reads_last &= add_reads(l, reads, t, back == 0, d.state, &walker->scratch);
-        if (w->values[1][t] == 0)
-            continue;
-        status = measure_adjoint(&(adjoint_meter){.stepper = walker}, d.state, gradient, lag, error);
-        rows_zero(d.input);
-        if (!status)
-            status = pull_step(walker, gradient->max_lag - lag, d, error);
-        if (!status)
-            status = log10_norm_of(&(adjoint_meter){.stepper = walker}, d.input, lag++, gradient->log10_input, error);
+    head->back = k == head->steps ? 0 : head->back;
+    for (bool is_masked = true; is_masked && head->back < steps; head->back++) {
+        const size_t t = backward ? head->back : steps - 1 - head->back;
+        head->reads_last &= add_reads(l, head->reads, t, head->back == 0, term, s);
+        is_masked = head->w->values[1][t] == 0;
     }
-    return status ? status
-                  : measure_adjoint(&(adjoint_meter){.stepper = walker}, d.state, gradient, gradient->max_lag, error);
 }
 
 vg_status gradient_through_head(wiring *w, const vg_trajectory *trajectory, vg_gradient *gradient, bool *reads_last,
                                 vg_error *error)
 {
-    const size_t count = expr_size(w->y, 1), blocks = 2 * w->lowering.cut.count + 1;
-    const step_rows d = {.state = new_scaled_rows(count, info_of(trajectory)->state_size),
-                         .input = new_scaled_rows(count, info_of(trajectory)->inputs)};
+    const size_t blocks = 2 * w->lowering.cut.count + 1;
     rows *reads = calloc(blocks, sizeof *reads);
-    stepper walker = {0};
-    const bool made = gradient_allocate(gradient, trajectory->steps) && reads && d.state.value && d.input.value;
-    vg_status status = made ? pull_head(w, reads, error) : out_of_memory(error, "the gradient");
+    head_terms head = {w, reads, trajectory->steps, .reads_last = *reads_last};
+    backward_pass pass = {trajectory, {.count = expr_size(w->y, 1)}, add_head_term, &head, .gradient = gradient};
+    vg_status status = reads ? pull_head(w, reads, error) : out_of_memory(error, "the gradient");
     if (!status && w->lowering.cut.count == w->lowering.network->layer_count)
-        *reads_last &= is_zero(reads[blocks - 1]); /* a path that goes round the part */
+        head.reads_last &= is_zero(reads[blocks - 1]); /* a path that goes round the part */
     if (!status)
-        status = stepper_create(&walker, trajectory, count, error);
-    if (!status)
-        status = pull_reads(w, reads, &walker, d, gradient, reads_last, error);
-    stepper_free(&walker);
+        status = pull_back(1, &pass, error);
+    *reads_last = head.reads_last;
     for (size_t i = 0; reads && i < blocks; i++)
         free(reads[i].value);
     free(reads);
-    free(d.state.value);
-    free(d.input.value);
     return status;
 }
