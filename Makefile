@@ -55,6 +55,8 @@ $(BUILD)/obj/lib/%.o: PART_CPPFLAGS = $(LIB_CPPFLAGS)
 $(BUILD)/obj/analysis/%.o: PART_CPPFLAGS = $(PROGRAM_CPPFLAGS)
 $(BUILD)/obj/tests/%.o: PART_CPPFLAGS = $(TEST_CPPFLAGS)
 $(BUILD)/obj/tests/lib/%.o $(BUILD)/obj/tests/analysis/%.o: PART_CFLAGS = -O1
+# gcc 15 fuses no multiply-add in a tile with one sum. A row's last bits would then depend on its tile.
+$(BUILD)/obj/lib/linalg/strip_%.o: PART_CFLAGS += $(if $(findstring clang,$(shell $(CC) --version)),,--param=avoid-fma-max-bits=0)
 $(BUILD)/obj/%.o: %.c
 	@mkdir -p $(@D)
 	$(CC) $(ALL_CPPFLAGS) $(PART_CPPFLAGS) $(ALL_CFLAGS) $(PART_CFLAGS) -MMD -MP -c $< -o $@
