@@ -225,3 +225,13 @@ Test(whole, a_column_of_targets_and_rows_of_several_series_are_pointed_out)
     assert_contains(run_ok("vegrad curve --input shops.csv --columns sales").err, "share a date");
     cr_assert_null(strstr(run_ok("vegrad curve --input hours.csv --columns sales").err, "share a date"));
 }
+
+/* The norm at lag 200 is below 1e-25, and rounding alone leaves far more. */
+Test(whole, a_gradient_through_the_head_leaves_out_digits_that_are_lost)
+{
+    copy_fixtures();
+    write_npy("zeros.npy", "(200, 1)", 200, (double[200]){0});
+    const sheet csv = sheet_parse(run_ok("vegrad gradient cancelling.onnx --input zeros.npy").out);
+    cr_assert_gt(sheet_number(csv, "log10_state", 20), 5);
+    cr_assert_str_empty(sheet_text(csv, "log10_state", 200));
+}
