@@ -35,3 +35,27 @@ Test(doubt, a_wide_layer_is_estimated_and_a_near_answer_takes_more_rounds)
     json_decref(rough);
     json_decref(near);
 }
+
+/* Only a very large model stops so far short, so this one's shortfall is set by hand. */
+Test(doubt, the_words_on_a_rough_estimate_are_as_rough)
+{
+    vg_subject_options options = vg_subject_defaults();
+    options.hidden = 4;
+    vg_subject it;
+    vg_finding finding;
+    vg_error error;
+    assert_ok(vg_subject_build(&options, &it, &error), &error);
+    assert_ok(vg_finding_make(&it, 0, &(vg_finding_options){.need = 20}, &finding, &error), &error);
+    vg_diagnosis *d = &finding.diagnosis;
+    d->typical.rounds = d->curves->rounds = 2;
+    d->typical.log10_shortfall = d->curves->log10_shortfall = 1.2;
+    d->too_close = true;
+    assert_contains(until_test_ends(vg_finding_topic(&finding, 0)), "may be wrong");
+    const char *text = until_test_ends(vg_findings_text(&finding, 1));
+    assert_contains(text, "By a rough estimate");
+    assert_contains(text, "by an estimate that cannot settle it");
+    assert_lacks(text, "Precision");
+    assert_contains(until_test_ends(vg_findings_json(&finding, 1)), "the norms are rough estimates");
+    vg_finding_free(&finding);
+    vg_subject_free(&it);
+}
