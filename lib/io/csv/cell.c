@@ -182,7 +182,9 @@ static bool is_missing(const char *text)
 /* Tells 2024-01-31 and 31 Jan 2024 from 12 kg and about 1.5, and those from names such as x0 and PM2.5. */
 static cell_kind kind_of_words(const char *text)
 {
-    if (strncmp(text, "\xef\xbc", 2) == 0 && (text[2] & 0xF0) == 0x90) /* a full-width digit */
+    const char *wide = text;
+    (void)(skip(&wide, "\uff0d") || skip(&wide, "\uff0b") || take_minus(&wide));
+    if (strncmp(wide, "\xef\xbc", 2) == 0 && (wide[2] & 0xF0) == 0x90) /* a full-width digit, after any sign */
         return CELL_SPOILT;
     const char *first = text + strcspn(text, "0123456789");
     if (!*first || (first > text && (is_letter(first[-1]) || first[-1] == '_')))

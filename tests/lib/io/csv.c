@@ -219,6 +219,11 @@ Test(csv, asks_about_a_total_that_may_be_chance)
     assert_reads("a\n5.000\n6.000\n5.000\n4.000\n5.000\n", SERIES, 5, 1, (double[]){5, 6, 5, 4, 5});
 }
 
+Test(csv, a_first_number_in_wide_digits_is_no_header)
+{
+    assert_rejects("a\n\uff0d\uff10\uff0e\uff15\n1.5\n2.5\n", DEFAULTS, "line 2, column 'a'");
+}
+
 Test(csv, many_columns_of_text_leave_room_for_later_notes)
 {
     const char *row = "1.5";
