@@ -34,6 +34,7 @@ struct storage {
     vg_status (*load)(storage *self, vg_error *error); /* NULL once loaded */
     void *source;                                      /* these two are for `load` */
     uint64_t key;
+    const double *widened; /* for lowering_tensor, in formats where a storage holds one tensor */
 };
 
 vg_status storage_load(storage *place, vg_error *error);

@@ -104,7 +104,7 @@ expr *variable_in(const keras_use *c, const keras_layer *layer, size_t index)
         return graph_fail(c->graph, VG_BAD_DATA, "its weights are not where the file's configuration puts them");
     if (stored->type.size == 1)
         return keras_refuse(c, "a quantised weight");
-    return lowering_tensor(c->l, stored, true);
+    return lowering_tensor(c->l, stored, true, c->program->memory);
 }
 
 expr *keras_refuse(const keras_use *c, const char *what)

@@ -306,9 +306,10 @@ keras_program *keras_read_calls(survey *search, const keras_layer *model)
     keras_program *program = arena_new(search->memory, 1, sizeof *program);
     if (!program)
         return NULL;
+    program->memory = search->memory;
     program->version = keras_version(search->file);
     program->outputs = call_model(&(reading){.search = search, .program = program}, model, NULL);
-    keras_order_calls(search->memory, program);
+    keras_order_calls(program);
     return search->passed_limit || search->memory->failed ? NULL : program;
 }
 

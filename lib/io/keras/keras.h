@@ -72,6 +72,7 @@ static inline bool keras_is_input(const keras_call *call)
 }
 
 typedef struct {
+    arena *memory; /* the file's */
     int version;
     LIST(keras_call) calls; /* each after those whose outputs it uses */
     size_t *order;          /* their numbers, in the order that Keras makes them */
@@ -81,7 +82,7 @@ typedef struct {
 
 /* NULL when memory or a limit has run out. */
 keras_program *keras_read_calls(survey *search, const keras_layer *model);
-void keras_order_calls(arena *memory, keras_program *program);
+void keras_order_calls(keras_program *program);
 /* NULL for what is not a tensor, or is one that nothing makes. */
 keras_call *keras_maker(const keras_program *program, const json_t *handle);
 /* The call whose first output is this one's first tensor, past those that do nothing in inference; or NULL. */

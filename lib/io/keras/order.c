@@ -62,12 +62,12 @@ static int by_turn(const void *first, const void *second)
     return a->level != b->level ? (a->level > b->level) - (a->level < b->level) : (a->met > b->met) - (a->met < b->met);
 }
 
-void keras_order_calls(arena *memory, keras_program *program)
+void keras_order_calls(keras_program *program)
 {
     const size_t count = program->calls.count;
     const keras_call *calls = program->calls.items;
-    place *places = arena_new(memory, count + 1, sizeof *places);
-    program->order = arena_new(memory, count + 1, sizeof *program->order);
+    place *places = arena_new(program->memory, count + 1, sizeof *places);
+    program->order = arena_new(program->memory, count + 1, sizeof *program->order);
     if (!places || !program->order)
         return;
     walk_back(program, places, search_from_outputs(program, places));

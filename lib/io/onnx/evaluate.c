@@ -167,7 +167,7 @@ static void lower_value(evaluator *e, const onnx_value *value)
         lower_node(e, value->producer);
     } else {
         expr *stored = is_present(&value->constant)
-                           ? lowering_tensor(e->lowering, &value->constant, false)
+                           ? lowering_tensor(e->lowering, &value->constant, false, &e->file->memory)
                            : graph_fail(e->lowering->graph, VG_UNSUPPORTED,
                                         "'%s' is an input of the graph, and not stored in it", value->name);
         result->it = lowering_settle(e->lowering, stored, NULL);

@@ -9,7 +9,8 @@ static expr *tensor_attribute(call *c, byte_span attribute)
     vg_error error;
     const vg_status status = onnx_tensor(c->file, pb_bytes(attribute, ATTRIBUTE_TENSOR), &stored, &error);
     c->integers = is_integral(stored.type);
-    return status ? graph_fail(c->graph, status, "%s", error.message) : lowering_tensor(c->lowering, &stored, false);
+    return status ? graph_fail(c->graph, status, "%s", error.message)
+                  : lowering_tensor(c->lowering, &stored, false, NULL);
 }
 
 static expr *listed_constant(call *c, pb_numbers numbers)

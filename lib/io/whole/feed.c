@@ -170,6 +170,8 @@ vg_status feed_create(feed *f, const whole *model, const vg_subject_options *opt
     if (!status && !options->carry && model->may_carry_state)
         pair_states(f);
     f->by_steps = f->state_count > 0;
+    if (f->by_steps || f->fed.time_axis != model->inputs.items[f->input].time_axis)
+        f->fed.call_steps = 0;
     return status;
 }
 

@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "base/errors.h"
+#include "base/memory.h"
 #include "io/whole/whole.h"
 
 void whole_count_layer(arena *memory, whole *model, const char *name, bool refused)
@@ -31,18 +32,30 @@ lowered lowering_settle(lowering *l, expr *value, const char *where)
     return (lowered){NULL, status, memcpy(reason, error.message, strlen(error.message))};
 }
 
-expr *lowering_tensor(lowering *l, const tensor *stored, bool is_weight)
+static vg_status widen(graph *g, const tensor *stored, bool is_weight, arena *memory, const double **result,
+                       vg_error *error)
+{
+    const size_t count = tensor_count(stored);
+    double *values = memory ? arena_new(memory, count, sizeof *values) : graph_allocate(g, count, sizeof *values);
+    if (!values)
+        return out_of_memory(error, stored->name);
+    const vg_status status = (is_weight ? tensor_read_finite : tensor_read)(stored, values, error);
+    *result = status ? NULL : values;
+    return status;
+}
+
+expr *lowering_tensor(lowering *l, const tensor *stored, bool is_weight, arena *memory)
 {
     vg_error error;
     dims shape = {.rank = stored->rank};
     memcpy(shape.size, stored->shape, stored->rank * sizeof *shape.size);
+    const double *own = NULL, **values = memory ? &stored->storage->widened : &own;
     vg_status status = tensor_prepare(stored, &error);
-    double *values = status ? NULL : graph_allocate(l->graph, tensor_count(stored), sizeof *values);
-    if (values)
-        status = (is_weight ? tensor_read_finite : tensor_read)(stored, values, &error);
-    if (status)
-        return graph_fail(l->graph, status, "%s", error.message);
-    return values ? op_weights(l->graph, shape, values) : op_scalar(l->graph, 0);
+    if (!status && memory && !graph_count_bytes(l->graph, sizeof(double) * (double)tensor_count(stored)))
+        return op_scalar(l->graph, 0);
+    if (!status && !*values)
+        status = widen(l->graph, stored, is_weight, memory, values, &error);
+    return status ? graph_fail(l->graph, status, "%s", error.message) : op_weights(l->graph, shape, *values);
 }
 
 static bool is_watched(const lowering *l, const part_plan *plan)

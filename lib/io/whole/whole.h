@@ -82,8 +82,9 @@ void whole_count_layer(arena *memory, whole *model, const char *name, bool refus
  * "Conv node 'conv1'", in front of its message. */
 lowered lowering_settle(lowering *l, expr *value, const char *where);
 
-/* A file's tensor as a constant. A mask, unlike a weight, may hold infinities. */
-expr *lowering_tensor(lowering *l, const tensor *stored, bool is_weight);
+/* A file's tensor as a constant. A mask, unlike a weight, may hold infinities. A model is lowered again for each length
+ * and each thread, so the doubles stay in the file's `memory` for all those graphs, unless that is NULL. */
+expr *lowering_tensor(lowering *l, const tensor *stored, bool is_weight, arena *memory);
 
 /* op_recurrence for layer `layer` of a part's plan. Every recurrent layer goes through this. */
 recurrence lowering_recurrence(lowering *l, const part_plan *plan, size_t layer, expr *x, expr *initial, expr *mask);
