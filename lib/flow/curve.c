@@ -54,8 +54,10 @@ static care care_needed(const vg_product *product, bool has_shed, size_t lag, pr
 {
     if (has_shed && norms.error_share > SHEDDING_MATTERS)
         return KEEP_ALL_ROWS;
-    return rounding_is_suspect(norms.error_share, lag, norms.log10_norm) && !product_is_zero(product) ? MEASURE_LOSS
-                                                                                                      : DETECT_LOSS;
+    return rounding_is_suspect(&product->rounding, norms.error_share, lag, norms.log10_norm) &&
+                   !product_is_zero(product)
+               ? MEASURE_LOSS
+               : DETECT_LOSS;
 }
 
 static double uncertainty_of(const vg_product *product, product_norms norms, double at_lag_before)

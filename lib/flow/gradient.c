@@ -16,7 +16,7 @@ static double judge(backward_pass *pass, rows aligned, double norm, double log10
     if (!errors->count || norm == 0)
         return log10_norm;
     const double error_share = sqrt(rounding_squared_error(errors, aligned)) / norm;
-    pass->is_suspect |= rounding_is_suspect(error_share, lag + 1, log10_norm);
+    pass->is_suspect |= rounding_is_suspect(errors, error_share, lag + 1, log10_norm);
     pass->uncertainty = rounding_uncertainty(error_share, pass->uncertainty, log10_norm);
     return rounding_digits(log10_norm, pass->uncertainty);
 }

@@ -43,11 +43,16 @@ static rows new_block(const vg_product *p, size_t count, size_t width)
 static vg_status pull_whole_sequence(vg_product *p, vg_error *error)
 {
     const vg_trajectory *trajectory = p->stepper.trajectory;
-    p->all_inputs = new_scaled_rows(p->output.count, (p->end - p->last_k) * info_of(trajectory)->inputs);
+    p->all_inputs = new_block(p, p->output.count, (p->end - p->last_k) * info_of(trajectory)->inputs);
     if (!p->all_inputs.value)
         return out_of_memory(error, "the Jacobian at every lag");
-    const sequence_rows d = {p->last_k + 1, p->end, p->all_inputs, p->output};
-    return type_of(trajectory)->pull_sequence(trajectory, d, error);
+    rounding_compare(&p->rounding, p->output, 1);
+    const sequence_rows d = {p->last_k + 1, p->end, with_error_rows(&p->rounding, p->all_inputs),
+                             with_error_rows(&p->rounding, p->output)};
+    const vg_status status = type_of(trajectory)->pull_sequence(trajectory, d, error);
+    if (!status)
+        rounding_compare(&p->rounding, p->all_inputs, -1);
+    return status;
 }
 
 static vg_status start(vg_product *p, const product_request *request, size_t count, vg_error *error)
@@ -112,7 +117,7 @@ vg_status product_create(const vg_trajectory *trajectory, const product_request 
                          .columns = layout_of(info, request->block).columns,
                          .fold = fold,
                          .is_identity = !request->seeds.value};
-    const bool may_cancel = type_of(trajectory)->pull && fold != reals_each(info);
+    const bool may_cancel = type_of(trajectory)->pull ? fold != reals_each(info) : type_of(trajectory)->is_in_double;
     if (request->error_rows && may_cancel &&
         !rounding_create(&made->rounding, request->error_rows, count, info->state_size))
         status = out_of_memory(error, "the Jacobian product");

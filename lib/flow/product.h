@@ -16,7 +16,7 @@ typedef struct {
     rows seeds;          /* plain rows Q, for Q P in place of P; `value` is NULL for P itself */
     bool may_fold;       /* see `fold` below */
     bool with_input;     /* fill `input` at each step, whatever the block */
-    size_t error_rows;   /* see flow/rounding.h; a product that cannot cancel, or does not step, gets none */
+    size_t error_rows;   /* see flow/rounding.h; a product that cannot cancel gets none */
 } product_request;
 
 struct vg_product {

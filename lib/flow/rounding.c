@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "base/simd.h"
 #include "linalg/gram.h"
+#include "linalg/vector.h"
 
 #define LARGEST_ERROR DBL_EPSILON /* the rows then come out about six times as long as the true error */
 #define SUSPECT_EACH_LAG 2e-14    /* a step that raises one error row 500 times may hide as much again */
@@ -82,6 +83,18 @@ void rounding_add(rounding *r, rows a)
     add_random(r, a, LARGEST_ERROR, terms.value);
 }
 
+/* Each multiple lies between 2 and 4 in size, which gives the same margin as the steps' errors have. */
+void rounding_compare(rounding *r, rows a, double sign)
+{
+    const rows samples = samples_under(r, a);
+    r->compares = true;
+    for (size_t k = 0; k < samples.count; k++)
+        for (size_t i = 0; i < a.count; i++) {
+            const double noise = r->noise[k * (SHIFTS / ROWS_TO_MEASURE) + i];
+            vector_add(a.width, sign * 2 * (noise + copysign(1, noise)), row_at(a, i), row_at(samples, k));
+        }
+}
+
 double rounding_squared_error(const rounding *r, rows a)
 {
     const rows samples = samples_under(r, a);
@@ -94,9 +107,9 @@ static double promised(double log10_norm)
     return fabs(log10_norm) < 1e3 ? 1e-9 : 1e-12 * fabs(log10_norm);
 }
 
-bool rounding_is_suspect(double error_share, size_t lag, double log10_norm)
+bool rounding_is_suspect(const rounding *r, double error_share, size_t lag, double log10_norm)
 {
-    return error_share > SUSPECT_EACH_LAG * (double)lag || 10 * error_share > promised(log10_norm);
+    return (!r->compares && error_share > SUSPECT_EACH_LAG * (double)lag) || 10 * error_share > promised(log10_norm);
 }
 
 double rounding_uncertainty(double error_share, double at_lag_before, double log10_norm)

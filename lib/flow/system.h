@@ -102,6 +102,7 @@ struct system_type {
 
     /* Or a whole sequence at once: input = output ∂y_end/∂x, and output = input (∂y_end/∂x)ᵀ. */
     sequence_function *pull_sequence, *push_sequence;
+    bool is_in_double; /* these two are, so their rounding can be judged; a caller's own may be in single */
 
     /* One layer's diagonal block of J_t, as a trajectory that serves for pulling and pushing, and that the whole must
      * outlive. With `units` of NULL it is the whole layer, with its signals. Needed with several layers, or `link`. The

@@ -250,7 +250,8 @@ static const system_type type = {.run = run,
                                  .release = release,
                                  .output = read_output,
                                  .pull_sequence = pull,
-                                 .push_sequence = push};
+                                 .push_sequence = push,
+                                 .is_in_double = true};
 
 vg_status system_from_sequence_graphs(sequence_builder builder, vg_system **system, vg_error *error)
 {

@@ -235,3 +235,17 @@ Test(whole, a_gradient_through_the_head_leaves_out_digits_that_are_lost)
     cr_assert_gt(sheet_number(csv, "log10_state", 20), 5);
     cr_assert_str_empty(sheet_text(csv, "log10_state", 200));
 }
+
+/* The part's own gradient reads the same input through the same head, by steps. */
+Test(whole, a_whole_graph_gives_only_right_digits)
+{
+    copy_fixtures();
+    write_npy("zeros.npy", "(200, 1)", 200, (double[200]){0});
+    const run_result whole = run_ok("vegrad curve cancelling.onnx --input zeros.npy --block input");
+    const sheet csv = sheet_parse(whole.out);
+    const sheet by_steps = sheet_parse(run_ok("vegrad gradient cancelling.onnx --input zeros.npy").out);
+    assert_close(sheet_number(csv, "log10_norm", 10), sheet_number(by_steps, "log10_input", 10), 1e-9);
+    assert_close(sheet_number(csv, "log10_norm", 40), sheet_number(by_steps, "log10_input", 40), 1e-4);
+    cr_assert_str_empty(sheet_text(csv, "log10_norm", 199));
+    assert_contains(whole.err, "it leaves none");
+}
