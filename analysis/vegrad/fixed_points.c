@@ -48,7 +48,7 @@ static double *constant_input(const vg_subject *it, const vg_subject_options *of
     const bool takes_mean = !hold.count && of_subject->input && !of_subject->closed_loop;
     if (hold.count > 1 && hold.count != width)
         usage_error("--hold has %zu numbers, but a step of the input has %zu", hold.count, width);
-    if (takes_mean && info->sequence_width && info->sequence_width != info->inputs)
+    if (takes_mean && !it->stack && info->sequence_width && info->sequence_width != info->inputs)
         usage_error("the input is tokens, which have no mean; name the token to repeat with --hold");
     double *x = allocate(width, sizeof *x);
     for (size_t j = 0; hold.count && j < width; j++)
@@ -56,8 +56,8 @@ static double *constant_input(const vg_subject *it, const vg_subject_options *of
     if (takes_mean)
         take_mean(&it->batch, x);
     if (!hold.count && !of_subject->closed_loop)
-        note("the input is held at %s (see --hold), and the sequences only give states to start from",
-             takes_mean ? "its mean" : "zero");
+        note("the input is held at %s (see --hold)%s", takes_mean ? "its mean" : "zero",
+             it->stack ? "" : ", and the sequences only give states to start from");
     return x;
 }
 
@@ -69,22 +69,19 @@ static void write_place(table *rows, const vg_fixed_points *found, const double 
         table_number(rows, rounded(place[i], 1e-9));
 }
 
-static void write_points(table *rows, const char *part, const vg_fixed_points *found)
+/* All but the place. */
+static void write_point(table *rows, const char *part, size_t index, const vg_fixed_point *point)
 {
-    for (size_t i = 0; i < found->count; i++) {
-        const vg_fixed_point *point = &found->points[i];
-        table_text(rows, part);
-        table_size(rows, i);
-        table_text(rows, vg_point_kind_name(point->kind));
-        table_number(rows, rounded(point->residual, 1e-3 * point->residual));
-        table_number(rows, rounded(point->spectral_radius, 1e-12 * point->spectral_radius));
-        table_size(rows, point->unstable_directions);
-        const double times[] = {point->decay_time, point->escape_time, point->period};
-        for (size_t j = 0; j < COUNT_OF(times); j++)
-            table_optional(rows, rounded(times[j], 1e-6 * times[j]));
-        table_size(rows, point->starts);
-        write_place(rows, found, point->state);
-    }
+    table_text(rows, part);
+    table_size(rows, index);
+    table_text(rows, vg_point_kind_name(point->kind));
+    table_number(rows, rounded(point->residual, 1e-3 * point->residual));
+    table_number(rows, rounded(point->spectral_radius, 1e-12 * point->spectral_radius));
+    table_size(rows, point->unstable_directions);
+    const double times[] = {point->decay_time, point->escape_time, point->period};
+    for (size_t j = 0; j < COUNT_OF(times); j++)
+        table_optional(rows, rounded(times[j], 1e-6 * times[j]));
+    table_size(rows, point->starts);
 }
 
 static void write_trajectories(const char *path, const vg_subject *it, const vg_fixed_points *found)
@@ -130,7 +127,7 @@ static void summarise(const char *name, const vg_fixed_points *found)
     if (counts[VG_POINT_STABLE] > 1)
         note("  each stable point can hold a memory for as long as the input stays the same");
     else if (!counts[VG_POINT_STABLE] && !counts[VG_POINT_MARGINAL])
-        note("  with no stable point the state keeps moving: it may cycle, drift, or be chaotic");
+        note("  no stable point was found: the state may cycle, drift or be chaotic, or rest very far away");
     size_t lone = 0;
     for (size_t i = 0; i < found->count; i++)
         lone += found->points[i].starts == 1;
@@ -150,10 +147,55 @@ static void print_points(const vg_subject *it, const search_settings *s, const v
         write_trajectories(drawn, it, found);
     table *rows = results_open(COLUMNS);
     for (size_t part = 0; part < it->part_count; part++)
-        write_points(rows, it->parts[part].name, &found[part]);
+        for (size_t i = 0; i < found[part].count; i++) {
+            write_point(rows, it->parts[part].name, i, &found[part].points[i]);
+            write_place(rows, &found[part], found[part].points[i].state);
+        }
     results_close(rows, "fixed_points.gp", PLOT_ARGUMENTS(drawn, it->title));
     for (size_t part = 0; part < it->part_count; part++)
         summarise(it->parts[part].name, &found[part]);
+}
+
+/* A row for each layer of a state-space model, up to the first whose input matters and does not come to rest. */
+static void print_linear_points(const vg_subject *it, const double *x)
+{
+    vg_fixed_point *points = allocate(it->part_count, sizeof *points);
+    vg_error error;
+    vg_status status = VG_OK;
+    size_t count = 0;
+    while (count < it->part_count &&
+           !(status = vg_linear_fixed_point(it->parts[count].system, x, &points[count], &error)))
+        count++;
+    if (status && (!count || status != VG_UNSUPPORTED))
+        fail("%s: %s", it->parts[count].name, error.message);
+    table *rows = table_open(results_path(), COLUMNS);
+    for (size_t part = 0; part < count; part++) {
+        write_point(rows, it->parts[part].name, 0, &points[part]);
+        for (size_t i = 0; i < VG_COMPONENTS; i++)
+            table_text(rows, "");
+    }
+    table_close(rows);
+    note("a state-space layer is linear in its state, so it has one fixed point, and no attractors to choose among");
+    if (status)
+        note("left out from %s on: %s", it->parts[count].name, error.message);
+    free(points);
+}
+
+static void search_parts(const vg_subject *it, const search_settings *s, const vg_fixed_point_options *options)
+{
+    vg_fixed_points *found = allocate(it->part_count, sizeof *found);
+    for (size_t part = 0; part < it->part_count; part++) {
+        vg_error error;
+        progress_part(part, it->part_count);
+        check(vg_fixed_points_find(it->parts[part].system, it->batch.sequences, it->batch.count, options, &found[part],
+                                   &error),
+              &error);
+    }
+    progress_clear();
+    print_points(it, s, found);
+    for (size_t part = 0; part < it->part_count; part++)
+        vg_fixed_points_free(&found[part]);
+    free(found);
 }
 
 static void search_options(search_settings *s)
@@ -175,6 +217,7 @@ int command_fixed_points(int argc, char **argv)
     search_settings s = {0};
     of_subject.samples = NOISE_SEQUENCES;
     of_subject.needs_state = true;
+    of_subject.block = VG_BLOCK_STATE;
     search_options(&s);
     subject_options(&of_subject, WITH_INPUT);
     results_options();
@@ -183,26 +226,17 @@ int command_fixed_points(int argc, char **argv)
     vg_subject it;
     subject_load(&of_subject, &it);
     if (it.stack)
-        fail("this model's recurrence is linear in its state, so it has no attractors to choose among; "
-             "'vegrad diagnose' gives its time scales");
+        options_refuse("starts slow states trajectories plot",
+                       "belongs to the search, which a state-space layer does not need: its state is linear");
     if (it.part_count > 1 && (s.states || s.trajectories || results_plot_path()))
         usage_error("the network has %zu states apart; for a figure or a file of one, give --direction", it.part_count);
     double *x = constant_input(&it, &of_subject, s.hold);
-    const vg_fixed_point_options options = {
-        x, s.starts, NULL, s.slow, of_subject.seed, of_subject.threads, progress_start("fixed points")};
-    vg_fixed_points *found = allocate(it.part_count, sizeof *found);
-    for (size_t part = 0; part < it.part_count; part++) {
-        vg_error error;
-        progress_part(part, it.part_count);
-        check(vg_fixed_points_find(it.parts[part].system, it.batch.sequences, it.batch.count, &options, &found[part],
-                                   &error),
-              &error);
-    }
-    progress_clear();
-    print_points(&it, &s, found);
-    for (size_t part = 0; part < it.part_count; part++)
-        vg_fixed_points_free(&found[part]);
-    free(found);
+    if (it.stack)
+        print_linear_points(&it, x);
+    else
+        search_parts(&it, &s,
+                     &(vg_fixed_point_options){x, s.starts, NULL, s.slow, of_subject.seed, of_subject.threads,
+                                               progress_start("fixed points")});
     free(x);
     vg_subject_free(&it);
     return EXIT_SUCCESS;

@@ -41,9 +41,16 @@ typedef struct {
     meter done;
 } search;
 
+typedef enum {
+    DESCEND,
+    SETTLE_AND_DESCEND, /* after some steps of F */
+    SETTLE_AND_RELAX,
+} approach;
+
 typedef struct {
     search *s;
-    size_t count, settling_steps;
+    size_t count;
+    approach way;
     double *states;
     double residuals[WAVE];
 } wave;
@@ -56,7 +63,10 @@ static vg_status search_share(void *context, size_t worker, vg_error *error)
     for (size_t i = worker; !status && i < job->count; i += s->workers) {
         double *state = job->states + i * s->map.n;
         newton *w = &s->searchers[worker];
-        if (!(status = newton_settle(w, job->settling_steps, state, error)))
+        status = newton_settle(w, job->way == DESCEND ? 0 : SETTLING_STEPS, state, error);
+        if (!status && job->way == SETTLE_AND_RELAX)
+            status = newton_relax(w, s->landmarks, s->found->count, state, &job->residuals[i], error);
+        else if (!status)
             status = newton_search(w, s->landmarks, s->found->count, state, &job->residuals[i], error);
     }
     return status;
@@ -103,13 +113,13 @@ static vg_status merge_point(search *s, const double *state, double residual, vg
     return add_point(s, state, residual, error);
 }
 
-/* From the first `count` of `starts`, each after so many steps of F. */
-static vg_status search_starts(search *s, size_t count, size_t settling_steps, vg_error *error)
+/* From the first `count` of `starts`. */
+static vg_status search_starts(search *s, size_t count, approach way, vg_error *error)
 {
     const size_t n = s->map.n;
     vg_status status = VG_OK;
     for (size_t first = 0; !status && first < count; first += WAVE) {
-        wave job = {s, min_size(WAVE, count - first), settling_steps, s->starts + first * n, {0}};
+        wave job = {s, min_size(WAVE, count - first), way, s->starts + first * n, {0}};
         status = vg_parallel_for(s->workers, s->workers, search_share, &job, error);
         for (size_t i = 0; !status && i < job.count; i++)
             status = merge_point(s, job.states + i * n, job.residuals[i], error);
@@ -148,25 +158,34 @@ static void start_at_random(search *s, size_t count, vg_random *random)
         s->starts[i] = s->mean[i % n] + s->deviation[i % n] * s->starts[i];
 }
 
+static void start_as_visited(search *s, size_t count)
+{
+    const size_t n = s->map.n;
+    for (size_t i = 0; i < count; i++)
+        memcpy(s->starts + i * n, s->visited + i * s->round_size / count * n, n * sizeof(double));
+}
+
 static vg_status search_everywhere(search *s, vg_error *error)
 {
-    const size_t n = s->map.n, size = s->round_size, few = (size + 7) / 8;
+    const size_t size = s->round_size, few = (size + 7) / 8;
     vg_random random = {.seed = s->options->seed, .stream = VG_STREAM_PROBE};
-    s->done.total = (double)((1 + ROUNDS_BETWEEN) * size + 4 * few);
-    for (size_t i = 0; i < few; i++)
-        memcpy(s->starts + i * n, s->visited + i * size / few * n, n * sizeof(double));
-    vg_status status = search_starts(s, few, SETTLING_STEPS, error);
-    memcpy(s->starts, s->visited, size * n * sizeof(double));
+    s->done.total = (double)((1 + ROUNDS_BETWEEN) * size + 5 * few);
+    start_as_visited(s, few);
+    vg_status status = search_starts(s, few, SETTLE_AND_RELAX, error);
+    start_as_visited(s, few);
     if (!status)
-        status = search_starts(s, size, 0, error);
+        status = search_starts(s, few, SETTLE_AND_DESCEND, error);
+    start_as_visited(s, size);
+    if (!status)
+        status = search_starts(s, size, DESCEND, error);
     for (size_t round = 0; !status && round < 3; round++) {
         start_at_random(s, few, &random);
-        status = search_starts(s, few, round ? 0 : SETTLING_STEPS, error);
+        status = search_starts(s, few, round ? DESCEND : SETTLE_AND_DESCEND, error);
     }
     for (size_t round = 0, first_new = 0; !status && round < ROUNDS_BETWEEN && first_new < s->found->count; round++) {
         const size_t count = start_between(s, first_new, &random);
         first_new = s->found->count;
-        status = search_starts(s, count, 0, error);
+        status = search_starts(s, count, DESCEND, error);
     }
     return status;
 }
@@ -241,7 +260,7 @@ static vg_status check(const vg_system *system, size_t count, const vg_fixed_poi
 
 static vg_status prepare(search *s, vg_error *error)
 {
-    const size_t n = s->map.n, most_points = (5 + ROUNDS_BETWEEN) * s->round_size;
+    const size_t n = s->map.n, most_points = (6 + ROUNDS_BETWEEN) * s->round_size;
     s->visited = new_zeros(2 * s->round_size + 2, n);
     s->landmarks = calloc(most_points, sizeof *s->landmarks);
     s->found->points = calloc(most_points, sizeof *s->found->points);
@@ -269,7 +288,7 @@ static vg_status find(search *s, const vg_sequence *inputs, size_t count, vg_err
     }
     if ((!from && (status = visit(s, inputs, count, error))) || (status = measure_scale(s, error)))
         return status;
-    status = from ? search_starts(s, s->round_size, 0, error) : search_everywhere(s, error);
+    status = from ? search_starts(s, s->round_size, DESCEND, error) : search_everywhere(s, error);
     if (!status)
         status = vg_parallel_for(s->workers, s->workers, characterise_share, s, error);
     return status ? status : arrange_points(s->visited, min_size(s->round_size, USUAL_STARTS), s->found, error);

@@ -55,34 +55,38 @@ static vg_status find_eigenvalues(const step_map *map, double *jacobian, vg_fixe
     return status;
 }
 
-static vg_point_kind kind_of(const step_map *map, const vg_fixed_point *point)
+static vg_point_kind kind_of(size_t count, const vg_fixed_point *point)
 {
     if (point->kind == VG_POINT_SLOW)
         return VG_POINT_SLOW;
     if (point->unstable_directions)
-        return point->unstable_directions < map->n ? VG_POINT_SADDLE : VG_POINT_UNSTABLE;
+        return point->unstable_directions < count ? VG_POINT_SADDLE : VG_POINT_UNSTABLE;
     return point->spectral_radius < 1 - ON_CIRCLE ? VG_POINT_STABLE : VG_POINT_MARGINAL;
+}
+
+void classify(size_t count, const double *real, const double *imaginary, vg_fixed_point *point)
+{
+    point->spectral_radius = hypot(real[0], imaginary[0]);
+    point->decay_time = NAN;
+    const double margin = point->kind == VG_POINT_SLOW ? ON_CIRCLE_IF_SLOW : ON_CIRCLE;
+    for (size_t i = 0; i < count && isnan(point->decay_time); i++) {
+        const double modulus = hypot(real[i], imaginary[i]);
+        point->unstable_directions += modulus > 1 + margin;
+        if (modulus < 1 - margin)
+            point->decay_time = -1 / log(modulus);
+    }
+    const double angle = fabs(atan2(imaginary[0], real[0]));
+    point->escape_time = point->unstable_directions ? 1 / log(point->spectral_radius) : NAN;
+    point->period = angle > 0 && point->spectral_radius > 0 ? 2 * M_PI / angle : NAN;
+    point->kind = kind_of(count, point);
 }
 
 vg_status characterise(const step_map *map, double *jacobian, vg_fixed_point *point, vg_error *error)
 {
     const vg_status status = find_eigenvalues(map, jacobian, point, error);
-    if (status)
-        return status;
-    point->spectral_radius = hypot(point->real[0], point->imaginary[0]);
-    point->decay_time = NAN;
-    const double margin = point->kind == VG_POINT_SLOW ? ON_CIRCLE_IF_SLOW : ON_CIRCLE;
-    for (size_t i = 0; i < map->n && isnan(point->decay_time); i++) {
-        const double modulus = hypot(point->real[i], point->imaginary[i]);
-        point->unstable_directions += modulus > 1 + margin;
-        if (modulus < 1 - margin)
-            point->decay_time = -1 / log(modulus);
-    }
-    const double angle = fabs(atan2(point->imaginary[0], point->real[0]));
-    point->escape_time = point->unstable_directions ? 1 / log(point->spectral_radius) : NAN;
-    point->period = angle > 0 && point->spectral_radius > 0 ? 2 * M_PI / angle : NAN;
-    point->kind = kind_of(map, point);
-    return VG_OK;
+    if (!status)
+        classify(map->n, point->real, point->imaginary, point);
+    return status;
 }
 
 /* Orthogonal iteration, Q ← orthonormalised Q XᵀX, for centred states X (count, n). */

@@ -12,10 +12,11 @@
 enum { MOST_TRIALS = 200, VECTORS = 5, MATRICES = 3 };
 
 #define FIRST_DAMPING 1e-3
-#define AT_REST 1e-13 /* a residual, as a share of the state's size */
-#define STALLED 1e-9  /* the share by which a step at a minimum lowers ‖r‖² */
-#define FAR_AWAY 1e6  /* times the scale */
-#define CAPTURED 0.25 /* the share of the distance to a landmark that its own Newton step may leave */
+#define AT_REST 1e-13   /* a residual, as a share of the state's size */
+#define STALLED 1e-9    /* the share by which a step at a minimum lowers ‖r‖² */
+#define FAR_AWAY 1e6    /* times the scale */
+#define FIRST_LEAP 16.0 /* steps of F */
+#define CAPTURED 0.25   /* the share of the distance to a landmark that its own Newton step may leave */
 
 vg_status newton_create(newton *w, const step_map *map, vg_error *error)
 {
@@ -24,7 +25,7 @@ vg_status newton_create(newton *w, const step_map *map, vg_error *error)
     *w = (newton){.map = map,
                   .pulled = new_scaled_rows(map->block, n),
                   .start = new_zeros(1, start_size),
-                  .r = new_doubles(VECTORS + MATRICES * map->block, n)};
+                  .r = new_zeros(VECTORS + MATRICES * map->block, n)};
     if (!w->pulled.value || !w->start || !w->r)
         return out_of_memory(error, "the Jacobian");
     w->trial = w->r + n;
@@ -137,19 +138,34 @@ vg_status newton_linearise(newton *w, const double *state, vg_error *error)
     return status ? status : pull_jacobian(w, error);
 }
 
-double *newton_inverse(newton *w)
+/* inverse = (A - shift·I)⁻¹, or false if there is none */
+static bool invert_shifted(const newton *w, double shift, double *inverse)
 {
     const size_t n = w->map->n, b = w->map->block;
-    double *inverse = new_doubles(n, b);
-    bool is_regular = inverse != NULL;
-    for (size_t first = 0; is_regular && first < n; first += b) {
-        memcpy(inverse + first * b, w->jacobian + first * b, b * b * sizeof *inverse);
+    memcpy(inverse, w->jacobian, n * b * sizeof *inverse);
+    for (size_t i = 0; i < n; i++)
+        inverse[i * b + i % b] -= shift;
+    bool is_regular = true;
+    for (size_t first = 0; is_regular && first < n; first += b)
         is_regular = matrix_invert(b, inverse + first * b);
-    }
-    if (is_regular)
+    return is_regular;
+}
+
+double *newton_inverse(newton *w)
+{
+    double *inverse = new_doubles(w->map->n, w->map->block);
+    if (inverse && invert_shifted(w, 0, inverse))
         return inverse;
     free(inverse);
     return NULL;
+}
+
+/* to = from - inverse · r */
+static void newton_step(const step_map *map, const double *inverse, const double *r, const double *from, double *to)
+{
+    const size_t b = map->block;
+    for (size_t i = 0; i < map->n; i++)
+        to[i] = from[i] - vector_dot(b, inverse + i * b, r + i - i % b);
 }
 
 /* The nearest one, if it has an inverse. `distance` gets how far it is. */
@@ -174,11 +190,10 @@ static const landmark *nearest_landmark(size_t n, const landmark *landmarks, siz
 static vg_status follow_landmarks(newton *w, const landmark *landmarks, size_t count, double *state, double *residual,
                                   vg_error *error)
 {
-    const size_t n = w->map->n, b = w->map->block;
+    const size_t n = w->map->n;
     double distance;
     for (const landmark *mark; (mark = nearest_landmark(n, landmarks, count, state, &distance));) {
-        for (size_t i = 0; i < n; i++)
-            w->trial[i] = state[i] - vector_dot(b, mark->inverse + i * b, w->r + i - i % b);
+        newton_step(w->map, mark->inverse, w->r, state, w->trial);
         if (vector_distance(n, w->trial, mark->state) <= CAPTURED * distance) {
             memcpy(state, mark->state, n * sizeof *state);
             *residual = 0;
@@ -201,10 +216,8 @@ static void form_equations(newton *w)
     memset(w->slope, 0, n * sizeof *w->slope);
     for (size_t i = 0; i < n; i++)
         vector_add(b, w->r[i], w->jacobian + i * b, w->slope + i - i % b);
-    for (size_t first = 0; first < n; first += b) {
-        const double *a = w->jacobian + first * b;
-        matrix_multiply(b, b, b, a, b, TRANSPOSED, a, b, AS_IS, 0, w->gram + first * b, b);
-    }
+    for (size_t first = 0; first < n; first += b)
+        matrix_gram(b, w->jacobian + first * b, w->gram + first * b);
 }
 
 /* trial = state + move. Returns the fall in ‖r‖² that the linear model expects, or NaN if μ is too small to solve. */
@@ -272,5 +285,53 @@ vg_status newton_search(newton *w, const landmark *landmarks, size_t count, doub
     }
     if (!status && (d.is_over || is_at_rest(map, state, d.residual)))
         *residual = d.residual;
+    return status == VG_NUMERICAL ? VG_OK : status;
+}
+
+/* trial = state + move, by an implicit Euler step that stands for `leap` steps of F: move = leap · r(trial). That takes
+ * two Newton steps. `doubt` is the second's length over the first's, or infinite. */
+static vg_status try_leap(newton *w, const double *state, double leap, double *doubt, vg_error *error)
+{
+    const size_t n = w->map->n;
+    *doubt = INFINITY;
+    if (!invert_shifted(w, 1 / leap, w->root))
+        return VG_OK;
+    newton_step(w->map, w->root, w->r, state, w->move);
+    double size;
+    const vg_status status = try_state(w, w->move, 0, &size, error);
+    if (status || !isfinite(size))
+        return status;
+    for (size_t i = 0; i < n; i++)
+        w->trial_r[i] -= (w->move[i] - state[i]) / leap;
+    newton_step(w->map, w->root, w->trial_r, w->move, w->trial);
+    *doubt = vector_distance(n, w->trial, w->move) / vector_distance(n, w->move, state);
+    return VG_OK;
+}
+
+/* Pseudo-transient continuation: leaps that grow while they are accurate, until they are Newton's steps. On the way to
+ * an attractor that is 10⁵ steps off, the residual can rise, and a descent crawls. */
+vg_status newton_relax(newton *w, const landmark *landmarks, size_t count, double *state, double *residual,
+                       vg_error *error)
+{
+    const step_map *map = w->map;
+    const double farthest = FAR_AWAY * fmax(map->scale, length_of(map->n, state));
+    double size, leap = FIRST_LEAP;
+    *residual = INFINITY;
+    vg_status status = try_state(w, state, INFINITY, &size, error);
+    for (size_t trial = 0; !status && isfinite(size) && trial < MOST_TRIALS / 2; trial++) {
+        if (length_of(map->n, state) > farthest ||
+            (status = follow_landmarks(w, landmarks, count, state, &size, error)))
+            break;
+        if (is_at_rest(map, state, size))
+            return newton_search(w, landmarks, count, state, residual, error);
+        double doubt = INFINITY;
+        if (!(status = pull_jacobian(w, error)))
+            status = try_leap(w, state, leap, &doubt, error);
+        leap *= doubt < 0.05 ? 4 : doubt < 0.2 ? 1.5 : doubt < 0.5 ? 1 : 0.25;
+        if (doubt < 0.5) {
+            memcpy(state, w->trial, map->n * sizeof *state);
+            status = try_state(w, state, INFINITY, &size, error);
+        }
+    }
     return status == VG_NUMERICAL ? VG_OK : status;
 }

@@ -48,6 +48,10 @@ double *newton_inverse(newton *w);
 vg_status newton_search(newton *w, const landmark *landmarks, size_t count, double *state, double *residual,
                         vg_error *error);
 
+/* The same, but along the state's own path, however slow that is. It ends only at a fixed point. */
+vg_status newton_relax(newton *w, const landmark *landmarks, size_t count, double *state, double *residual,
+                       vg_error *error);
+
 /* Whether a residual is no more than rounding. */
 bool is_at_rest(const step_map *map, const double *state, double residual);
 

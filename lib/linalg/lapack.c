@@ -38,6 +38,11 @@ void matrix_multiply(size_t m, size_t n, size_t k, const double *a, size_t a_str
                 (blasint)a_stride, b, (blasint)b_stride, keep, c, (blasint)c_stride);
 }
 
+void matrix_gram(size_t n, const double *a, double *gram)
+{
+    cblas_dsyrk(CblasRowMajor, CblasUpper, CblasTrans, (blasint)n, (blasint)n, 1, a, (blasint)n, 0, gram, (blasint)n);
+}
+
 bool matrix_solve_positive(size_t n, double *a, double *b)
 {
     const lapack_int order = (lapack_int)n;

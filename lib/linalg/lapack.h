@@ -11,7 +11,11 @@ typedef enum { AS_IS, TRANSPOSED } orientation;
 void matrix_multiply(size_t m, size_t n, size_t k, const double *a, size_t a_stride, orientation a_is, const double *b,
                      size_t b_stride, orientation b_is, double keep, double *c, size_t c_stride);
 
-/* Replaces b (n) by A⁻¹ b, for a symmetric A (n, n), which is overwritten. False unless A is positive definite. */
+/* The upper triangle of AᵀA, for A (n, n). */
+void matrix_gram(size_t n, const double *a, double *gram);
+
+/* Replaces b (n) by A⁻¹ b, for a symmetric A (n, n), whose upper triangle is overwritten. False unless A is positive
+ * definite. */
 bool matrix_solve_positive(size_t n, double *a, double *b);
 
 /* Replaces A (n, n) by its inverse. False if it has none, or memory runs out. */

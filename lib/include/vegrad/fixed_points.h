@@ -65,6 +65,11 @@ vg_status vg_fixed_points_find(const vg_system *system, const vg_sequence *input
                                const vg_fixed_point_options *options, vg_fixed_points *found, vg_error *error);
 void vg_fixed_points_free(vg_fixed_points *found);
 
+/* For the state of a state-space layer. Under a constant input each entry follows s ← a s + b, with |a| < 1, so
+ * s = b / (1 - a) is the one fixed point, and needs no search. `point` gets its kind and time scales, but no arrays.
+ * VG_UNSUPPORTED if a depends on layers below that are slow to come to rest. `hold` may be NULL for zero. */
+vg_status vg_linear_fixed_point(const vg_system *system, const double *hold, vg_fixed_point *point, vg_error *error);
+
 /* Where a state lies along the components. */
 void vg_fixed_points_project(const vg_fixed_points *found, const double *state, double place[VG_COMPONENTS]);
 

@@ -1,8 +1,8 @@
 /* Every command that analyses a model, on every kind of model. */
 #include "support/support.h"
 
-/* Each kind has all that the ones before it have. A state-space layer's state is linear, and has no attractors. */
-typedef enum { HAS_INPUT, HAS_LINEAR_STATE, HAS_STATE } parts;
+/* A model with a state also has an input. */
+typedef enum { HAS_INPUT, HAS_STATE } parts;
 
 static const struct {
     const char *name;
@@ -16,9 +16,9 @@ static const struct {
     {"map", HAS_INPUT, "log10_norm", NULL},
     {"gradient", HAS_INPUT, "log10_input", NULL},
     {"memory", HAS_INPUT, "cut_change", NULL},
-    {"lyapunov --count 2", HAS_LINEAR_STATE, "exponent", NULL},
-    {"spectrum", HAS_LINEAR_STATE, "singular_value", NULL},
-    {"fixed-points --starts 4", HAS_STATE, NULL, "part,point,kind"},
+    {"lyapunov --count 2", HAS_STATE, "exponent", NULL},
+    {"spectrum", HAS_STATE, "singular_value", NULL},
+    {"fixed-points", HAS_STATE, NULL, "part,point,kind"},
 };
 
 /* A command gives its result, or else refuses in words: it lacks what the command needs. */
@@ -52,12 +52,12 @@ GENERATED(lstm, HAS_STATE)
 GENERATED(gru, HAS_STATE)
 GENERATED(mingru, HAS_STATE)
 GENERATED(rate, HAS_STATE)
-GENERATED(mamba, HAS_LINEAR_STATE)
-GENERATED(mamba2, HAS_LINEAR_STATE)
-GENERATED(rwkv, HAS_LINEAR_STATE)
-GENERATED(xlstm, HAS_LINEAR_STATE)
-GENERATED(lru, HAS_LINEAR_STATE)
-GENERATED(s4d, HAS_LINEAR_STATE)
+GENERATED(mamba, HAS_STATE)
+GENERATED(mamba2, HAS_STATE)
+GENERATED(rwkv, HAS_STATE)
+GENERATED(xlstm, HAS_STATE)
+GENERATED(lru, HAS_STATE)
+GENERATED(s4d, HAS_STATE)
 KIND(bare_matrix, "torch/matrix.npy --steps 12", HAS_STATE)
 KIND(pytorch, "torch/one.pt --input x.csv", HAS_STATE)
 KIND(keras, "keras3/one.keras --input x.csv", HAS_STATE)
@@ -67,7 +67,7 @@ KIND(onnx_convolution, "whole/channels_first.onnx", HAS_INPUT)
 KIND(onnx_on_tokens, "whole/language.onnx --input whole/tokens.npy --select model", HAS_INPUT)
 KIND(step_graph_on_noise, "whole/step.onnx --set gain=1 --steps 12", HAS_STATE)
 KIND(step_graph, "whole/step.onnx --input whole/x.npy --set gain=1", HAS_STATE)
-KIND(language_model_folder, "stacks/mamba --input stacks/tokens.npy", HAS_LINEAR_STATE)
+KIND(language_model_folder, "stacks/mamba --input stacks/tokens.npy", HAS_STATE)
 
 Test(every_model, jacobians)
 {

@@ -43,3 +43,23 @@ Test(fixed_points_command, a_closed_loop_adds_the_output_to_the_recurrence)
     assert_refused(run("vegrad curve %s --input-width 2", loop), 1, "the output cannot be the next input");
     assert_refused(run("vegrad fixed-points --layers 2 --layer 1"), 1, "an upper layer's input is not constant");
 }
+
+/* Its slowest time scale is that of the exponent under the same input. */
+Test(fixed_points_command, a_state_space_layer_has_one_point)
+{
+    char steps[2 * 100 + 1] = "";
+    for (size_t t = 0; t < 100; t++)
+        memcpy(steps + 2 * t, "2\n", 2);
+    write_text("twos.csv", steps);
+    const char *const cells[] = {"mamba", "mamba2", "xlstm", "s4d"};
+    for (size_t i = 0; i < 4; i++) {
+        const char *model = formatted("--cell %s --hidden 8 --input twos.csv", cells[i]);
+        const sheet point = sheet_parse(run_ok("vegrad fixed-points %s", model).out);
+        const double exponent = sheet_number(sheet_parse(run_ok("vegrad lyapunov %s", model).out), "exponent", 0);
+        cr_assert_str_eq(sheet_text(point, "kind", 0), "stable");
+        assert_close(sheet_number(point, "spectral_radius", 0), exp(exponent), 1e-10);
+    }
+    assert_contains(run_ok("vegrad fixed-points --cell mamba --hidden 8 --layers 2 --hold 1").err, "left out from");
+    assert_refused(run("vegrad fixed-points --cell mamba --hidden 8 --layers 2 --hold 1 --layer 1"), 1, "not constant");
+    assert_refused(run("vegrad fixed-points --cell lru --states s.csv"), 2, "its state is linear");
+}

@@ -84,6 +84,22 @@ Test(fixed_points, a_line_is_marginal_and_a_drift_has_none)
     vg_fixed_points_free(&found);
 }
 
+/* An LSTM unit with f = σ(b + w h) that counts up: c ← f c + 1/2. Its residual rises while h and f do, and only then
+ * falls, to zero at c = 1 / (2 (1 - f)), where h = 1/2. */
+Test(fixed_points, an_attractor_is_found_however_slow_the_way_there)
+{
+    vg_init_options zero = vg_init_defaults();
+    zero.gain = zero.input_gain = 0;
+    zero.forget_bias = 7;
+    vg_network *counter = generated_network(vg_layer_spec_default(VG_LSTM, 1, 1), &zero);
+    counter->layers->w_hh[1] = 10;
+    counter->layers->b_xh[2] = 40;
+    vg_fixed_points found = points_of(counter, (vg_fixed_point_options){.starts = 4, .threads = 1});
+    cr_assert(found.count && found.points->kind == VG_POINT_STABLE);
+    assert_close(found.points->state[1] / (1 + exp(12)), 0.5, 1e-7);
+    vg_fixed_points_free(&found);
+}
+
 Test(fixed_points, every_cell_rests_at_its_points_with_any_threads)
 {
     for (size_t kind = 0; kind < NETWORK_KINDS; kind++) {
