@@ -43,6 +43,18 @@ static vg_status run_tile(void *context, size_t tile, vg_error *error)
     return status ? status : meter_advance(&job->progress, 1, error);
 }
 
+/* A copy whose largest entry is near 1, so that squares stay in range. */
+static vg_status scaled_copy(const double *matrix, size_t size, double *copy, matrix_scale *scale, vg_error *error)
+{
+    const double largest = vector_largest(size * size, matrix);
+    if (!isfinite(largest))
+        return VG_FAIL(error, VG_BAD_DATA, "the matrix has an entry that is infinite or NaN");
+    scale->unit = ldexp(1, ilogb(fmax(largest, DBL_MIN)));
+    vector_scale(size * size, 1 / scale->unit, matrix, copy);
+    scale->frobenius = sqrt(vector_dot(size * size, copy, copy));
+    return VG_OK;
+}
+
 /* Sets the axis and the resolvent. `memory` is (2n + 2, n). */
 static vg_status prepare_grid(const double *matrix, size_t n, double reach, double *memory, grid_job *job,
                               vg_error *error)

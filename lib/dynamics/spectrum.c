@@ -20,17 +20,6 @@ typedef struct {
     double real, imaginary, modulus, uncertainty;
 } eigenvalue;
 
-vg_status scaled_copy(const double *matrix, size_t size, double *copy, matrix_scale *scale, vg_error *error)
-{
-    const double largest = vector_largest(size * size, matrix);
-    if (!isfinite(largest))
-        return VG_FAIL(error, VG_BAD_DATA, "the matrix has an entry that is infinite or NaN");
-    scale->unit = ldexp(1, ilogb(fmax(largest, DBL_MIN)));
-    vector_scale(size * size, 1 / scale->unit, matrix, copy);
-    scale->frobenius = sqrt(vector_dot(size * size, copy, copy));
-    return VG_OK;
-}
-
 vg_status check_matrix_size(size_t size, vg_error *error)
 {
     if (!size)

@@ -15,7 +15,4 @@ typedef struct {
 
 vg_status check_matrix_size(size_t size, vg_error *error);
 
-/* A copy whose largest entry is near 1, so that squares stay in range. */
-vg_status scaled_copy(const double *matrix, size_t size, double *copy, matrix_scale *scale, vg_error *error);
-
 #endif

@@ -51,14 +51,13 @@ def fastest_peer(gains: Array, scales: Array, every_column: bool) -> Sweep:
     return Sweep((STEPS, HIDDEN), gains, scales, *best, every_column)
 
 
-def compare(measures: str, seeds: int, target: float | None) -> None:
+def compare(measures: str, seeds: int) -> None:
     peer = fastest_peer(np.repeat(GAINS, SIDE), np.tile(SCALES, SIDE), measures == ALL_COLUMNS)
     theirs = best_time(lambda: peer.run(seeds), budget=0)
     ours = time_vegrad(*command(measures, seeds), cores=settings.threads)
     exponents = column(ours.result, "lyapunov_max").reshape(-1, seeds)
     require_equal("the mean exponent", exponents.mean(), theirs.result["lyapunov_max"].mean(), 0.03)
-    ratio = theirs.seconds / ours.seconds
-    speed = against(ratio, target) if target else f"{ratio:.1f}x"
+    speed = against(theirs.seconds / ours.seconds, 2)
     row(measures.replace(",", ", "), exponents.size, f"{ours.seconds:.3g}", f"{theirs.seconds:.3g}", speed)
 
 
@@ -86,7 +85,7 @@ def memory() -> None:
 check_peer()
 title = f"A {SIDE} by {SIDE} sweep at n = {HIDDEN}, T = {STEPS} on {settings.threads} cores, JAX's compiling left out"
 table(title, "columns", "runs", "vegrad (s)", "JAX (s)", "speed")
-compare(ALL_COLUMNS, SEEDS, 2)
-compare("lyapunov_max", SEEDS, None)
+compare(ALL_COLUMNS, SEEDS)
+compare("lyapunov_max", SEEDS)
 scaling()
 memory()

@@ -125,11 +125,11 @@ def other_commands(folder: Path, long: Job) -> None:
     gradient(fresh(folder, 1, 1024, 20, 35), 0)
 
     steps = folder / "steps.npy"
-    np.save(steps, np.load(long.input)[:1, :1000])
+    np.save(steps, np.load(long.input)[:1].take(np.arange(44_100), axis=1, mode="wrap"))
     hidden = long.weights()["weight_hh_l0"].shape[1]
     ours = time_vegrad("lyapunov", long.model, "--input", steps, budget=0)
     generated = time_vegrad("lyapunov", "--cell", "lstm", "--hidden", hidden, "--input", steps, budget=0)
-    ratio(f"lyapunov, {long.name}, 1000 steps", ours.seconds, "generated weights", generated.seconds, 2)
+    ratio(f"lyapunov, {long.name}, 44,100 steps", ours.seconds, "generated weights", generated.seconds, 2)
 
     train = ("train", "--task", "adding", "--hidden", 512, "--updates", 600)
     logged, bare = (time_vegrad(*train, *log, budget=0) for log in ((), ("--log-every", 600)))
