@@ -38,6 +38,8 @@ static double stationary_variance(double gain2, double input_variance)
     if (input_variance == 0 && gain2 <= 1)
         return 0;
     double q = gain2 + input_variance;
+    if (gain2 < 1) /* since tanh² z ≤ z²; from far above a tiny root, a step would cancel and could land below it */
+        q = fmin(q, input_variance / (1 - gain2));
     for (int i = 0; i < MAX_ITERATIONS; i++) {
         const moments m = gaussian_moments(q);
         const double slope = gain2 * (3 * m.sech4 - 2 * m.sech2);

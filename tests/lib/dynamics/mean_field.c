@@ -29,7 +29,11 @@ Test(mean_field, has_the_right_limits)
 {
     assert_close(vg_mean_field_solve(0, 1).exponent, -INFINITY, 0);
     assert_close(vg_mean_field_solve(2, 1e-100).exponent, vg_mean_field_solve(2, 0).exponent, 1e-14);
-    assert_relative(vg_mean_field_solve(0.5, 1e-100).variance, 1e-200 / 0.75, 1e-12);
+    for (int decade = 10; decade <= 150; decade += 10)
+        for (int tenths = 1; tenths < 10; tenths++) {
+            const double gain = tenths / 10.0, scale = pow(10, -decade);
+            assert_relative(vg_mean_field_solve(gain, scale).variance, scale * scale / (1 - gain * gain), 1e-12);
+        }
     /* A wide Gaussian is flat where sech⁴ lives, and ∫ sech⁴ = 4/3. */
     assert_close(vg_mean_field_solve(1, 1e100).exponent, log(4 / (3e100 * sqrt(2 * M_PI))) / 2, 1e-12);
     cr_assert(isnan(vg_mean_field_solve(INFINITY, 1).exponent) && isnan(vg_mean_field_solve(1, NAN).variance));
