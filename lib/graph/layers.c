@@ -163,6 +163,8 @@ static int64_t slice_end(int64_t end, int64_t length, bool back)
 
 expr *op_slice_between(expr *x, int64_t axis, int64_t start, int64_t stop, int64_t step)
 {
+    if (!step)
+        return graph_fail(x->graph, VG_BAD_DATA, "a slice has a step of 0");
     const int64_t length = (int64_t)expr_size(x, axis);
     start = slice_end(start, length, step < 0);
     stop = slice_end(stop, length, step < 0);

@@ -31,7 +31,7 @@ expr *op_squeeze(expr *x, unsigned axes);
 /* Along an axis, a b becomes a a b b, or a b a b. */
 expr *op_repeat(expr *x, int64_t axis, size_t times);
 expr *op_tile(expr *x, int64_t axis, size_t times);
-/* Python's x[start:stop:step] along an axis. An end that is left out is one far outside it. `step` is not 0. */
+/* Python's x[start:stop:step] along an axis. An end that is left out is one far outside it.  */
 expr *op_slice_between(expr *x, int64_t axis, int64_t start, int64_t stop, int64_t step);
 /* Entry i along the axis is the sum of entries 0 to i. */
 expr *op_cumulative_sum(expr *x, int64_t axis);

@@ -116,7 +116,7 @@ static expr *slice(const keras_use *c, expr *x, int axis, const json_t *range)
 {
     const json_t *ends = json_object_get(range, "config") ? json_object_get(range, "config") : range;
     const int64_t step = integer_at(c, json_object_get(ends, "step"), 0, 1), far = step > 0 ? INT32_MAX : -INT32_MAX;
-    if (!step || !json_object_get(ends, "start"))
+    if (!json_object_get(ends, "start"))
         return keras_refuse(c, "its kind of index");
     return op_slice_between(x, axis, integer_at(c, json_object_get(ends, "start"), 0, -far),
                             integer_at(c, json_object_get(ends, "stop"), 0, far), step);

@@ -191,7 +191,7 @@ static expr *slice(call *c)
         const int64_t axis = axes.count ? axes.items[i] : (int64_t)i, step = steps.count ? steps.items[i] : 1;
         /* Unlike Python's, a start before the first entry is the first, also going back. */
         const int64_t start = starts.items[i] < -(int64_t)expr_size(x, axis) ? 0 : starts.items[i];
-        x = step ? op_slice_between(x, axis, start, ends.items[i], step) : misfit(c);
+        x = op_slice_between(x, axis, start, ends.items[i], step);
     }
     return x;
 }

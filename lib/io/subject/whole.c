@@ -181,7 +181,7 @@ static void describe_whole(const vg_subject_options *s, vg_subject *it, const wi
     if (w->steps < feed_recorded_steps(f))
         vg_notes_add(&it->description, "assumed: the model's layers may be run on %zu steps, where it declares %zu",
                      w->steps, feed_recorded_steps(f));
-    if (f->by_steps)
+    if (w->state)
         vg_notes_add(&it->description, "network: a step graph, with a state of %zu", w->state->count);
 }
 
