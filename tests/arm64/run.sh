@@ -15,11 +15,11 @@ apt_for_arm64() {
         -o Dir::State::status=/dev/null -o Dir::Cache="$build/apt" -o Debug::NoLocking=1 "$@"
 }
 
-# The libraries that scripts/setup.sh installs, unpacked in a folder.
+# The libraries that scripts/setup.sh installs, and OpenMP's, unpacked in a folder.
 unpack_libraries() {
     mkdir -p "$build/apt/lists/partial" "$build/apt/archives/partial"
     apt_for_arm64 update
-    grep -o 'lib[a-z0-9]*-dev' scripts/setup.sh | while read -r package; do
+    { echo libgomp1 && grep -o 'lib[a-z0-9]*-dev' scripts/setup.sh; } | while read -r package; do
         apt_for_arm64 install --download-only --no-install-recommends "$package"
     done
     for package in "$build"/apt/archives/*lib*.deb; do
