@@ -249,3 +249,13 @@ Test(whole, a_whole_graph_gives_only_right_digits)
     cr_assert_str_empty(sheet_text(csv, "log10_norm", 199));
     assert_contains(whole.err, "it leaves none");
 }
+
+Test(whole, masked_padding_among_the_lags_is_pointed_out, .init = need_hdf5)
+{
+    write_text("padded.csv", ".1,.2,.3\n.4,.1,.2\n.3,.5,.1\n.2,.1,.6\n-1,-1,-1\n-1,-1,-1\n");
+    write_text("lengths.csv", "4\n");
+    const char *command = "vegrad curve '" FIXTURES "keras3/variants.keras' --input padded.csv --block input "
+                          "--feed padded --read masked --set x=0,tokens=1";
+    assert_contains(run_ok("%s", command).err, "masked padding");
+    cr_assert_null(strstr(run_ok("%s --lengths lengths.csv", command).err, "masked padding"));
+}
