@@ -93,6 +93,7 @@ int command_memory(int argc, char **argv)
     vg_subject_options settings = vg_subject_defaults();
     number_list listed = {0};
     settings.samples = NOISE_SEQUENCES;
+    settings.needs_answer = true;
     settings.block = VG_BLOCK_INPUT; /* y_T is the whole model's, where the file records that */
     options_group("The test");
     option_numbers("windows=N,...", &listed, 1, VG_MAX_STEPS,

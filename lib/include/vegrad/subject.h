@@ -83,7 +83,7 @@ typedef struct {
     bool with_readout;  /* also read the model's linear head */
     bool needs_head;   /* y_T matters more than a part: a step graph is taken whole, and noise goes through the graph */
     bool needs_state;  /* a step graph is taken whole */
-    bool needs_answer; /* it is to be judged: `bypass` is looked for, */
+    bool needs_answer; /* it is to be judged: masked padding is dropped, `bypass` is looked for, */
     bool keeps_part;   /* and unless this is set, or options name a part, a graph that has one is taken whole */
     bool may_fork;     /* as in vg_model_options */
 } vg_subject_options;

@@ -313,5 +313,5 @@ vg_status subject_finish_batch(const vg_subject_options *s, vg_subject *it, vg_e
     }
     if (!status && has_input(s))
         review_input(s, it);
-    return status;
+    return status || !has_input(s) ? status : subject_drop_masked(s, it, error);
 }

@@ -170,25 +170,6 @@ static vg_status feed_part(const vg_subject_options *s, vg_subject *it, vg_error
     return VG_OK;
 }
 
-/* A row of zeros, or of features that the next step repeats. */
-static bool is_filler(const port *fed, const double *row, const double *neighbour, size_t width)
-{
-    return vector_largest(width, row) == 0 || (!fed->embedding && !memcmp(row, neighbour, width * sizeof *row));
-}
-
-/* A part leaves out the steps that its model masks. In the whole model they are lags with no gradient. */
-static bool has_masked_padding(const vg_subject *it)
-{
-    const port *fed = &it->graph->feed.fed;
-    for (size_t i = 0; fed->masks && i < it->batch.count; i++) {
-        const size_t steps = it->batch.sequences[i].steps, width = it->batch.sequences[i].width;
-        const double *first = it->batch.sequences[i].values, *last = first + (steps - 1) * width;
-        if (steps > 1 && (is_filler(fed, first, first + width, width) || is_filler(fed, last, last - width, width)))
-            return true;
-    }
-    return false;
-}
-
 static void describe_whole(const vg_subject_options *s, vg_subject *it, const wiring *w)
 {
     const feed *f = &it->graph->feed;
@@ -198,9 +179,6 @@ static void describe_whole(const vg_subject_options *s, vg_subject *it, const wi
                  w->has_steps || f->by_steps ? "the last step of " : "all of ",
                  is_hidden ? "the hidden state that is multiplied by the vocabulary to give " : "the output ",
                  f->model->outputs.items[f->output].name);
-    if (has_masked_padding(it))
-        vg_notes_add(&it->description, "warning: masked padding has no gradient, but counts among the whole model's "
-                                       "lags; pad at the end, and give --lengths");
     if (w->steps < feed_recorded_steps(f))
         vg_notes_add(&it->description, "assumed: the model's layers may be run on %zu steps, where it declares %zu",
                      w->steps, feed_recorded_steps(f));
@@ -270,7 +248,7 @@ static vg_status make_whole_system(const vg_subject_options *s, vg_subject *it, 
 static void choose_what_to_judge(const vg_subject_options *s, vg_subject *it)
 {
     it->bypass = find_bypass(&it->graph->feed, watched_part(it), it->batch.sequences);
-    if (!it->bypass || !may_judge_whole(s) || has_masked_padding(it) || wire_first(it, NULL))
+    if (!it->bypass || !may_judge_whole(s) || wire_first(it, NULL))
         return;
     vg_notes_add(&it->description, "network: that part is not judged alone, since %s", it->bypass);
     vg_network_free(it->network);

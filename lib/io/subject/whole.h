@@ -30,6 +30,9 @@ size_t subject_claim_noise(const vg_subject_options *options, vg_subject *it, si
 /* For a whole model: the share of its first recurrent layer that the first sequence saturates, or 0. */
 double subject_saturated_share(const vg_subject *it);
 
+/* For a whole model that masks padding, once its system is made. */
+vg_status subject_drop_masked(const vg_subject_options *options, vg_subject *it, vg_error *error);
+
 /* --expect, for a file with a graph or without. */
 vg_status subject_check_outputs(const vg_subject_options *options, vg_subject *it, vg_error *error);
 
