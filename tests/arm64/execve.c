@@ -8,12 +8,12 @@
 
 long syscall(long number, ...);
 
-int execve(const char *path, char *const arguments[], char *const environment[])
+int execve(const char *path, char *const argv[], char *const envp[])
 {
     char script[PATH_MAX];
     snprintf(script, sizeof script, "%s", path);
     char *ending = strrchr(script, '.');
     if (ending && strcmp(ending, ".arm64") == 0)
         *ending = '\0';
-    return (int)syscall(SYS_execve, script, arguments, environment);
+    return (int)syscall(SYS_execve, script, argv, envp);
 }
