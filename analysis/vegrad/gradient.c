@@ -203,7 +203,8 @@ static bool reads_the_input(const study *s)
     const vg_network *network = s->it->network;
     if (is_whole_model(s->it))
         return true;
-    if (s->by_graph && (s->reads_more || s->it->source->front_end.other))
+    const vg_front_end *front = s->by_graph ? &s->it->source->front_end : NULL;
+    if (front && (s->reads_more || (front->other && !front->only_masks)))
         return false;
     return network && network->layers[s->it->parts[s->part].recurrence.first].spec.level == 0;
 }

@@ -30,6 +30,7 @@ typedef struct {
     const char *embedding;   /* the (tokens, inputs) tensor that integer tokens go through, or NULL */
     bool embedding_recorded; /* false where it is merely the only tensor that fits */
     const char *other;       /* any other front end, such as "Conv1D 'conv1d'", or NULL; a subject runs it */
+    bool only_masks;         /* that is a Masking layer on the input, which leaves the other steps as they are */
 } vg_front_end;
 
 /* One recurrent part of a model: a layer or a stack, in one direction or both. The model owns all of it. */

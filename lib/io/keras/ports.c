@@ -88,6 +88,11 @@ static bool follows_input(const keras_program *program, const keras_call *call, 
     return false;
 }
 
+static bool masks_input(const keras_program *program, const keras_call *call)
+{
+    return call && is_kind(call, "Masking") && follows_input(program, call, "Masking");
+}
+
 /* The first layer that works along one axis of the input shows that that is time. */
 static void find_time_axis(const keras_program *program, const keras_call *call, port *input)
 {
@@ -161,6 +166,7 @@ static void place_part(survey *search, const keras_program *program, const keras
     } else if (!source || !keras_is_input(source)) {
         part->front_end.other =
             source ? arena_print(search->memory, "%s '%s'", source->layer->class, source->layer->name) : "other layers";
+        part->front_end.only_masks = masks_input(program, source);
     }
     if (call->folded || keras_is_cell(call->layer) || keras_is_stateful(call))
         return;
@@ -176,6 +182,8 @@ static void learn_from(const keras_program *program, const keras_call *call, por
         follows_input(program, call, "Reshape Flatten Masking Cast tf.cast TimeDistributed"))
         input->embedding = table->name;
     input->masks |= keras_makes_mask(call);
+    if (masks_input(program, call))
+        input->mask_value = json_number_value(json_object_get(call->layer->config, "mask_value"));
     find_time_axis(program, call, input);
 }
 

@@ -1,5 +1,5 @@
 /* Padding that a whole model masks. Those steps have no gradient, and as lags they would pass for a vanishing one. So
- * a model that is to be judged runs without them, once that is seen to leave its output as it was. */
+ * a model that is to be judged runs without them, once that is seen to leave each sequence's output as it was. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,134 +10,143 @@
 #include "linalg/vector.h"
 #include "vegrad/gradient.h"
 
-enum { FEWEST_STEPS = 2 }; /* of a graph that is run on fewer than it declares */
-
 #define SAME_OUTPUT 1e-10 /* relative */
 
+/* The batch as it was given, and what the model does with it. */
 typedef struct {
-    size_t leading, trailing;
-} masked_steps;
+    const vg_system *system;
+    const vg_batch *batch;
+    double mask_value;
+    vg_gradient *gradients; /* of a random sum of y_T */
+    double *outputs;        /* (count + 1, width): each y_T, and room for one more */
+    size_t width;
+} padded_run;
 
-static const double *step_of(const vg_sequence *x, size_t t)
+/* Keras compares in float32. */
+static bool holds_mask_value(const vg_sequence *x, size_t t, double mask_value)
 {
-    return x->values + t * x->width;
-}
-
-static bool are_equal(const vg_sequence *x, size_t t, size_t other)
-{
-    return memcmp(step_of(x, t), step_of(x, other), x->width * sizeof(double)) == 0;
-}
-
-/* Zeros, or features that the next step repeats or that are all alike. */
-static bool is_filler(const port *fed, const vg_sequence *x, size_t t, size_t neighbour)
-{
-    const double *row = step_of(x, t);
-    const bool is_level = x->width > 1 && memcmp(row, row + 1, (x->width - 1) * sizeof *row) == 0;
-    return vector_largest(x->width, row) == 0 || (!fed->embedding && (is_level || are_equal(x, t, neighbour)));
+    for (size_t j = 0; j < x->width; j++)
+        if ((float)x->values[t * x->width + j] != (float)mask_value)
+            return false;
+    return true;
 }
 
 static bool may_be_padded(const vg_subject *it)
 {
     const port *fed = &it->graph->feed.fed;
     for (const vg_sequence *x = it->batch.sequences; fed->masks && x < it->batch.sequences + it->batch.count; x++)
-        if (x->steps > FEWEST_STEPS && (is_filler(fed, x, 0, 1) || is_filler(fed, x, x->steps - 1, x->steps - 2)))
-            return true;
+        for (size_t t = 0; t < x->steps; t++)
+            if (holds_mask_value(x, t, fed->mask_value))
+                return true;
     return false;
 }
 
-/* The equal steps at each end that have no gradient at all. */
-static masked_steps find_masked(const vg_sequence *x, const double *log10_by_lag)
+static bool is_masked(const padded_run *run, size_t sequence, size_t t)
 {
-    const size_t last = x->steps - 1, most = x->steps - min_size(x->steps, FEWEST_STEPS);
-    masked_steps masked = {0};
-    while (masked.trailing < most && are_equal(x, last - masked.trailing, last) &&
-           log10_by_lag[masked.trailing] == -INFINITY)
-        masked.trailing++;
-    while (masked.leading + masked.trailing < most && are_equal(x, masked.leading, 0) &&
-           log10_by_lag[last - masked.leading] == -INFINITY)
-        masked.leading++;
-    return masked;
+    const vg_sequence *x = &run->batch->sequences[sequence];
+    return holds_mask_value(x, t, run->mask_value) &&
+           run->gradients[sequence].log10_input[x->steps - 1 - t] == -INFINITY;
 }
 
-static vg_status find_all_masked(const vg_subject *it, size_t threads, masked_steps *masked, vg_error *error)
+static size_t count_masked(const padded_run *run, size_t sequence)
 {
-    const vg_batch *batch = &it->batch;
-    const size_t width = vg_system_describe(it->parts->system)->outputs;
-    double *adjoint = new_doubles(1, width);
-    vg_gradient *gradients = calloc(batch->count, sizeof *gradients);
-    vg_status status = adjoint && gradients ? VG_OK : out_of_memory(error, "the padding");
-    if (!status) {
-        vg_random_normal(&(vg_random){.stream = VG_STREAM_PROBE}, 1, width, adjoint);
-        const vg_gradient_options options = {.adjoint = adjoint, .rows = 1, .width = width, .threads = threads};
-        status = vg_system_gradients(it->parts->system, batch->sequences, batch->count, &options, gradients, error);
-    }
-    for (size_t i = 0; !status && i < batch->count; i++) {
-        masked[i] = find_masked(&batch->sequences[i], gradients[i].log10_input);
-        vg_gradient_free(&gradients[i]);
-    }
-    free(gradients);
-    free(adjoint);
-    return status;
+    size_t count = 0;
+    for (size_t t = 0; t < run->batch->sequences[sequence].steps; t++)
+        count += is_masked(run, sequence, t);
+    return count;
 }
 
-static vg_sequence without(vg_sequence x, masked_steps dropped)
+/* Copies a sequence's real steps to `values`, after `padding` masked ones. */
+static vg_sequence shortened(const padded_run *run, size_t sequence, size_t padding, double *values)
 {
-    x.values = step_of(&x, dropped.leading);
-    x.steps -= dropped.leading + dropped.trailing;
-    return x;
+    const vg_sequence *x = &run->batch->sequences[sequence];
+    vg_sequence kept = {padding, x->width, values, x->state};
+    for (size_t i = 0; i < padding * x->width; i++)
+        values[i] = run->mask_value;
+    for (size_t t = 0; t < x->steps; t++)
+        if (!is_masked(run, sequence, t))
+            memcpy(values + kept.steps++ * x->width, x->values + t * x->width, x->width * sizeof *values);
+    return kept;
 }
 
-static bool read_last_output(const vg_system *system, vg_sequence x, double *y)
+/* False too where the model cannot run on it. */
+static bool gives_same_output(const padded_run *run, size_t sequence, const vg_sequence *x)
 {
+    const double *expected = run->outputs + sequence * run->width;
+    double *y = run->outputs + run->batch->count * run->width;
     vg_trajectory *trajectory;
-    const bool has_run = !vg_system_run(system, &x, &trajectory, NULL) && vg_trajectory_output(trajectory, x.steps, y);
+    const bool has_run =
+        !vg_system_run(run->system, x, &trajectory, NULL) && vg_trajectory_output(trajectory, x->steps, y);
     vg_trajectory_free(trajectory);
-    return has_run;
+    return has_run && vector_distance(run->width, expected, y) <= SAME_OUTPUT * vector_largest(run->width, expected);
 }
 
-/* Tries it on the sequence that has the most masked steps at that end. False too where the model cannot run so. */
-static bool may_drop(const vg_subject *it, const masked_steps *masked, bool is_leading)
+/* Where the model needs its length, as for a table of positions, the masked steps stay in front: they are run, but not
+ * judged. One also stays before a lone step, since a graph takes at least two. */
+static vg_status drop_from(const padded_run *run, size_t sequence, double *values, vg_sequence *kept, size_t *padding,
+                           vg_error *error)
 {
-    size_t chosen = 0;
-    for (size_t i = 0; i < it->batch.count; i++)
-        if (is_leading ? masked[i].leading > masked[chosen].leading : masked[i].trailing > masked[chosen].trailing)
-            chosen = i;
-    const vg_system *system = it->parts->system;
-    const vg_sequence x = it->batch.sequences[chosen];
-    const masked_steps dropped = {is_leading ? masked[chosen].leading : 0, masked[chosen].trailing};
-    const size_t width = vg_system_describe(system)->outputs;
-    double *y = new_doubles(2, width);
-    const bool is_same = y && read_last_output(system, x, y) &&
-                         read_last_output(system, without(x, dropped), y + width) &&
-                         vector_distance(width, y, y + width) <= SAME_OUTPUT * vector_largest(width, y);
-    free(y);
-    return is_same;
+    const size_t steps = run->batch->sequences[sequence].steps, masked = count_masked(run, sequence);
+    const size_t number = run->batch->first + sequence;
+    if (masked == steps)
+        return VG_FAIL(error, VG_BAD_DATA, "the model masks every step of sequence %zu", number);
+    const size_t tries[] = {masked && masked + 1 == steps, masked};
+    for (size_t i = 0; i < COUNT_OF(tries); i++) {
+        *padding = tries[i];
+        *kept = shortened(run, sequence, *padding, values);
+        if (!masked || gives_same_output(run, sequence, kept))
+            return VG_OK;
+    }
+    return VG_FAIL(error, VG_UNSUPPORTED,
+                   "sequence %zu has padding that some layers mask and others read, so a lag has no one meaning. Give "
+                   "--lengths none to count the padding among the lags, or --select to judge a recurrent part alone",
+                   number);
 }
 
-/* Leading steps that must stay, as before a table of positions, are run but not judged. */
-static vg_status drop_masked(vg_subject *it, const masked_steps *masked, vg_error *error)
+static vg_status drop_from_all(const padded_run *run, vg_subject *it, vg_error *error)
 {
     vg_batch *batch = &it->batch;
-    if (!may_drop(it, masked, false))
-        return VG_FAIL(error, VG_UNSUPPORTED,
-                       "sequences end in padding that some layers mask and others read, so a lag has no one meaning. "
-                       "Give --select to judge a recurrent part (`vegrad inspect` lists them), or --lengths none to "
-                       "count the padding among the whole model's lags");
-    const bool drops_leading = may_drop(it, masked, true);
-    if (!drops_leading && !batch->padding && !(batch->padding = calloc(batch->count, sizeof *batch->padding)))
-        return out_of_memory(error, "the padding");
-    size_t total = 0;
+    size_t steps = 0, masked = 0;
     for (size_t i = 0; i < batch->count; i++) {
-        const masked_steps dropped = {drops_leading ? masked[i].leading : 0, masked[i].trailing};
-        batch->sequences[i] = without(batch->sequences[i], dropped);
-        if (batch->padding)
-            batch->padding[i] = masked[i].leading - dropped.leading;
-        total += masked[i].leading + masked[i].trailing;
+        steps += batch->sequences[i].steps;
+        masked += count_masked(run, i);
     }
-    if (total)
-        vg_notes_add(&it->description, "input: the lags leave out %zu step%s of padding that the model masks", total,
-                     plural(total));
+    if (!masked)
+        return VG_OK;
+    vg_batch kept = {.count = batch->count,
+                     .sequences = calloc(batch->count, sizeof *kept.sequences),
+                     .first = batch->first,
+                     .padding = calloc(batch->count, sizeof *kept.padding),
+                     .values = new_doubles(steps, batch->sequences->width)};
+    vg_status status = kept.sequences && kept.padding && kept.values ? VG_OK : out_of_memory(error, "the input");
+    for (size_t i = 0, used = 0; !status && i < batch->count; i++) {
+        status = drop_from(run, i, kept.values + used, &kept.sequences[i], &kept.padding[i], error);
+        used += kept.sequences[i].steps * kept.sequences[i].width;
+    }
+    if (status) {
+        vg_batch_free(&kept);
+        return status;
+    }
+    kept.states = batch->states;
+    batch->states = NULL;
+    vg_batch_free(batch);
+    *batch = kept;
+    vg_notes_add(&it->description, "input: the lags leave out %zu step%s of padding that the model masks", masked,
+                 plural(masked));
     return VG_OK;
+}
+
+static vg_status run_padded(padded_run *run, size_t threads, vg_error *error)
+{
+    const vg_batch *batch = run->batch;
+    run->gradients = calloc(batch->count, sizeof *run->gradients);
+    run->outputs = new_doubles(batch->count + 1, run->width);
+    if (!run->gradients || !run->outputs)
+        return out_of_memory(error, "the padding");
+    double *adjoint = run->outputs + batch->count * run->width;
+    vg_random_normal(&(vg_random){.stream = VG_STREAM_PROBE}, 1, run->width, adjoint);
+    const vg_gradient_options options = {adjoint, 1, run->width, .threads = threads, .outputs = run->outputs};
+    return vg_system_gradients(run->system, batch->sequences, batch->count, &options, run->gradients, error);
 }
 
 vg_status subject_drop_masked(const vg_subject_options *s, vg_subject *it, vg_error *error)
@@ -149,10 +158,14 @@ vg_status subject_drop_masked(const vg_subject_options *s, vg_subject *it, vg_er
                                        "`vegrad diagnose` leaves it out");
         return VG_OK;
     }
-    masked_steps *masked = calloc(it->batch.count, sizeof *masked);
-    vg_status status = masked ? find_all_masked(it, s->threads, masked, error) : out_of_memory(error, "the padding");
+    const vg_system *system = it->parts->system;
+    padded_run run = {system, &it->batch, it->graph->feed.fed.mask_value, .width = vg_system_describe(system)->outputs};
+    vg_status status = run_padded(&run, s->threads, error);
     if (!status)
-        status = drop_masked(it, masked, error);
-    free(masked);
+        status = drop_from_all(&run, it, error);
+    for (size_t i = 0; run.gradients && i < it->batch.count; i++)
+        vg_gradient_free(&run.gradients[i]);
+    free(run.gradients);
+    free(run.outputs);
     return status;
 }

@@ -18,6 +18,7 @@ typedef struct {
     /* Of an input only. Every other axis holds features. */
     int batch_axis, time_axis; /* or NO_AXIS */
     bool masks;                /* the model itself skips padding */
+    double mask_value;         /* of every feature of such a step */
     bool time_guessed;         /* nothing in the file shows which axis is time */
     bool stateful;         /* the model keeps its state from one call to the next, so a long sequence is many calls */
     size_t call_steps;     /* the steps in each of them, where that makes a difference; or 0 */

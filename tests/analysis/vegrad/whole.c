@@ -260,19 +260,23 @@ Test(whole, masked_padding_among_the_lags_is_pointed_out, .init = need_hdf5)
     cr_assert_null(strstr(run_ok("%s --lengths lengths.csv", command).err, "masked padding"));
 }
 
-Test(whole, a_diagnosis_leaves_out_masked_padding_at_either_end, .init = need_hdf5)
+Test(whole, a_diagnosis_leaves_out_masked_steps_wherever_they_are, .init = need_hdf5)
 {
     const char *real = ".1,.2,.3\n.4,.1,.2\n.3,.5,.1\n.2,.1,.6\n", *masked = "-1,-1,-1\n";
     write_text("real.csv", real);
     write_text("after.csv", formatted("%s%s%s", real, masked, masked));
     write_text("around.csv", formatted("%s%s%s", masked, real, masked));
     write_text("before.csv", formatted("%s%s%s", masked, masked, real));
+    write_text("between.csv", formatted(".1,.2,.3\n%s%s", masked, strchr(real, '\n') + 1));
+    write_text("empty.csv", formatted("%s%s%s", masked, masked, masked));
     const char *command = "vegrad memory '" FIXTURES "keras3/variants.keras' --feed padded --read masked "
                           "--set x=0,tokens=1 --header no --input";
     const char *expected = run_ok("%s real.csv", command).out;
     cr_assert_str_eq(run_ok("%s after.csv", command).out, expected);
     cr_assert_str_eq(run_ok("%s before.csv", command).out, expected);
     cr_assert_str_eq(run_ok("%s around.csv", command).out, expected);
+    cr_assert_str_eq(run_ok("%s between.csv", command).out, expected);
+    assert_refused(run("%s empty.csv", command), 1, "masks every step");
 }
 
 /* This model flattens its steps, so it cannot run without them. */
@@ -283,4 +287,12 @@ Test(whole, masked_padding_that_must_stay_is_not_judged, .init = need_hdf5)
     assert_contains(words, "at lag 4");
     write_text("after.csv", ".1,.2,.3\n.4,.1,.2\n.3,.5,.1\n.2,.1,.6\n0,0,0\n0,0,0\n");
     assert_refused(run("%s after.csv", command), 1, "some layers mask and others read");
+}
+
+Test(whole, a_part_behind_a_mask_alone_gets_a_window, .init = need_hdf5)
+{
+    write_text("padded.csv", ".1,.2,.3\n.4,.1,.2\n.3,.5,.1\n.2,.1,.6\n-1,-1,-1\n-1,-1,-1\n");
+    const run_result result = run_ok("vegrad gradient '" FIXTURES "keras3/variants.keras' --input padded.csv "
+                                     "--select masked --read masked --set x=0,tokens=1");
+    assert_contains(result.err, "of the gradient to the input");
 }

@@ -91,7 +91,7 @@ Test(fixed_points, an_attractor_is_found_however_slow_the_way_there)
     vg_init_options zero = vg_init_defaults();
     zero.gain = zero.input_gain = 0;
     zero.forget_bias = 7;
-    vg_network *counter = generated_network(vg_layer_spec_default(VG_LSTM, 1, 1), &zero);
+    vg_network *counter = kept_network(generated_network(vg_layer_spec_default(VG_LSTM, 1, 1), &zero));
     counter->layers->w_hh[1] = 10;
     counter->layers->b_xh[2] = 40;
     vg_fixed_points found = points_of(counter, (vg_fixed_point_options){.starts = 4, .threads = 1});

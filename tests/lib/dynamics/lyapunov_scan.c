@@ -16,13 +16,15 @@ static double measured_alone(vg_layer_spec spec, vg_scan_point point)
 {
     vg_batch noise;
     cr_assert_eq(vg_batch_noise(1, STEPS, spec.inputs, point.input_scale, SEED, &noise, NULL), VG_OK);
-    vg_trajectory *trajectory = whole_trajectory(with_gain(spec, point.gain), noise.sequences);
+    vg_network *network = with_gain(spec, point.gain);
+    vg_trajectory *trajectory = whole_trajectory(network, noise.sequences);
     vg_lyapunov result;
     const vg_lyapunov_options options = {.count = 1, .input = noise.sequences};
     cr_assert_eq(vg_lyapunov_compute(trajectory, &options, &result, NULL), VG_OK);
     const double exponent = result.exponents[0];
     vg_lyapunov_free(&result);
     vg_trajectory_free(trajectory);
+    vg_network_free(network);
     vg_batch_free(&noise);
     return exponent;
 }
@@ -31,7 +33,9 @@ static double measured_alone(vg_layer_spec spec, vg_scan_point point)
 static size_t expect_same_bits(vg_layer_spec spec, vg_scan_point *points, size_t count)
 {
     const vg_lyapunov_options options = {0};
-    cr_assert_eq(vg_lyapunov_scan(with_gain(spec, 1), STEPS, SEED, &options, points, count, NULL), VG_OK);
+    vg_network *network = with_gain(spec, 1);
+    cr_assert_eq(vg_lyapunov_scan(network, STEPS, SEED, &options, points, count, NULL), VG_OK);
+    vg_network_free(network);
     size_t given = 0;
     for (const vg_scan_point *point = points; point < points + count; point++)
         if (!isnan(point->exponent)) {
