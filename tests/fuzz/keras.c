@@ -30,6 +30,8 @@ vg_status __wrap_container_open(container *file, vg_error *error) /* NOLINT(*-re
     const arena own = file->memory;
     *file = *fixture(json_size(json_array_get(current_input, 0)));
     file->memory = own;
+    for (size_t i = 0; i < file->tensors.count; i++)
+        file->tensors.items[i].storage->widened = NULL; /* it lay in the last model's memory */
     file->keras_model = json_array_get(current_input, 1);
     return VG_OK;
 }
