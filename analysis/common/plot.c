@@ -77,6 +77,12 @@ const char *plot_script_text(const char *name)
     return (const char *)script_named(name)->text;
 }
 
+static _Noreturn void fail_without_gnuplot(void)
+{
+    fail("cannot draw: gnuplot is not installed. Install it with 'sudo apt install gnuplot-nox' (Debian, Ubuntu) or "
+         "'brew install gnuplot' (macOS)");
+}
+
 /* Returns the read end of gnuplot's standard output. gnuplot ignores errors when it writes a file itself. */
 static int start_gnuplot(const char **words, pid_t *child)
 {
@@ -92,8 +98,7 @@ static int start_gnuplot(const char **words, pid_t *child)
     posix_spawn_file_actions_destroy(&actions);
     close(ends[1]);
     if (problem == ENOENT)
-        fail("cannot draw: gnuplot is not installed. Install it with 'sudo apt install gnuplot-nox' (Debian, Ubuntu) "
-             "or 'brew install gnuplot' (macOS)");
+        fail_without_gnuplot();
     if (problem)
         fail("cannot start gnuplot: %s", strerror(problem));
     return ends[0];
@@ -139,6 +144,8 @@ char *plot_to_memory(const figure *drawing, const char *format, size_t *size)
     free(data);
     if (status != 0 || length == 0) {
         free(bytes);
+        if (WIFEXITED(status) && WEXITSTATUS(status) == 127) /* how some systems' posix_spawnp says ENOENT */
+            fail_without_gnuplot();
         fail("gnuplot failed on %s, so there is no figure", drawing->script);
     }
     if (strcmp(format, "-") == 0 && bytes[length - 1] == ' ')

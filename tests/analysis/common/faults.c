@@ -1,4 +1,6 @@
 /* Each fault gives a message, and leaves earlier files whole. */
+#include <stdlib.h>
+
 #include <signal.h>
 
 #include "support/models.h"
@@ -57,7 +59,8 @@ Test(faults, a_cap_on_memory_gives_the_answer_or_an_error)
     const char *right = run_ok("%s", command).out;
     cr_assert_str_eq(run_ok("ulimit -t 20; ulimit -v 600000; %s", command).out, right);
     cr_assert_str_eq(run_ok("ulimit -t 20; ulimit -d 400000; %s", command).out, right);
-    assert_refused(run("ulimit -t 20; ulimit -v 150000; %s", command), 1, "not enough memory");
+    if (!getenv("EMULATED")) /* QEMU itself needs more */
+        assert_refused(run("ulimit -t 20; ulimit -v 150000; %s", command), 1, "not enough memory");
 }
 
 Test(faults, unwritable_path_is_refused_before_the_work)
