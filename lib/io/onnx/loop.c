@@ -21,7 +21,7 @@ static lowered refuse(const loop *l, vg_status status, const char *why)
 
 static slot given(expr *value, bool integral)
 {
-    return (slot){.it = {value}, .integral = integral, .done = true};
+    return (slot){.it = {.value = value}, .integral = integral, .done = true};
 }
 
 static const double *known_number(const slot *s)
