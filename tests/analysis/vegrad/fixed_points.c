@@ -49,7 +49,7 @@ Test(fixed_points_command, a_state_space_layer_has_one_point)
 {
     char steps[2 * 100 + 1] = "";
     for (size_t t = 0; t < 100; t++)
-        memcpy(steps + 2 * t, "2\n", 2);
+        memcpy(steps + 2 * t, "2\n", sizeof "2\n");
     write_text("twos.csv", steps);
     const char *const cells[] = {"mamba", "mamba2", "xlstm", "s4d"};
     for (size_t i = 0; i < 4; i++) {
