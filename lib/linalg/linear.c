@@ -2,11 +2,10 @@
 
 #include <assert.h>
 
-void linear_apply(const linear_operation *op, scratch *s)
+void linear_apply_entrywise(const linear_operation *op, scratch *s)
 {
-    if (op->map.parts)
-        (op->adds ? rows_add_multiply : rows_multiply)(op->out, op->a, &op->map.as_is, s);
-    else if (!op->factor.value)
+    assert(!op->map.parts);
+    if (!op->factor.value)
         rows_copy(op->out, op->a);
     else if (op->adds)
         rows_add_times(op->out, op->a, op->factor, s);
@@ -78,7 +77,7 @@ void linear_replay_together(size_t count, scratch *scratches, double *stacked)
             out[i] = op->out;
             a[i] = op->a;
             if (!op->map.parts)
-                linear_apply(op, &scratches[i]);
+                linear_apply_entrywise(op, &scratches[i]);
         }
         if (first->map.parts)
             rows_multiply_together(count, out, a, &first->map.as_is, first->adds, stacked, *scratches);

@@ -43,8 +43,8 @@ static inline void linear_begin_journal(scratch *s, struct journal *journal)
     s->journal = journal;
 }
 
-/* Carries out an operation that was noted. */
-void linear_apply(const linear_operation *op, scratch *s);
+/* Carries out a noted operation that has no map. */
+void linear_apply_entrywise(const linear_operation *op, scratch *s);
 
 /* Carries out what several scratches' journals have noted, which differ only in their blocks and factors. Each product
  * is made once for all of them, as in rows_multiply_together. */

@@ -81,7 +81,7 @@ static void find_factors(merged_pull *pull, rows probe, rows state, scratch *s)
         rows_zero(probe);
         rows_copy(part_of(pull, probe, part), ones);
         for (size_t i = 0; i < pull->entrywise; i++)
-            linear_apply(&s->journal->entries[i], s);
+            linear_apply_entrywise(&s->journal->entries[i], s);
 
         rows exponents = ones;
         exponents.exponent = part_of(pull, state, part).exponent;
